@@ -22,7 +22,7 @@ import (
 // Detect fills in each result's Hardware. It needs no Cluster, and writes
 // nothing on a host but a copy of the NVML probe.
 func (f *Fleet) Detect(ctx context.Context, machines []spec.Machine) []*Result {
-	return f.run(ctx, machines, operation{unreachable: Unreachable, sendProbe: true, survey: func(_ context.Context, j *job) error {
+	return f.run(ctx, machines, operation{unreachable: Unreachable, sendProbe: true, onlyHardware: true, survey: func(_ context.Context, j *job) error {
 		j.Outcome = Detected
 		return nil
 	}})
@@ -57,6 +57,11 @@ func ProbesBesideExecutable() string {
 	return filepath.Dir(path)
 }
 
+// arch returns the host's architecture by the name that releases have for it.
+func (j *job) arch() string {
+	return strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(j.Hardware.Arch)
+}
+
 // probeFile returns the NVML probe for an architecture, or "" if dir has none.
 func probeFile(dir, arch string) string {
 	path := filepath.Join(dir, "joiner-nvml-"+arch)
@@ -84,7 +89,7 @@ func (j *job) probeWithNVML(ctx context.Context) (*state, error) {
 	if err != nil {
 		return nil, err
 	}
-	file := probeFile(j.fleet.ProbeDir, s.value("arch"))
+	file := probeFile(j.fleet.ProbeDir, j.arch())
 	if file == "" || s.has("nvml-probe") || !j.Hardware.DriverPresent() || j.Hardware.Found(hwdetect.Hang) {
 		return s, nil
 	}

@@ -130,6 +130,8 @@ type operation struct {
 	unreachable Outcome
 	// sendProbe allows the survey to copy the NVML probe to a host.
 	sendProbe bool
+	// onlyHardware leaves the state of the node out of the survey.
+	onlyHardware bool
 }
 
 // quiet is how long surveyed hosts wait for the rest. Questions and fleet-wide
@@ -144,7 +146,7 @@ func (f *Fleet) run(ctx context.Context, machines []spec.Machine, op operation) 
 	var all sync.WaitGroup
 	survey := func(j *job) {
 		j.FailedStep = ""
-		j.Err = j.within(ctx, looking, func(ctx context.Context) error { return j.look(ctx, op) })
+		j.Err = j.within(ctx, looking, j.look)
 		if j.act == nil {
 			j.hangUp()
 		}
@@ -159,7 +161,7 @@ func (f *Fleet) run(ctx context.Context, machines []spec.Machine, op operation) 
 	results := make([]*Result, len(machines))
 	for i, m := range machines {
 		results[i] = &Result{Host: m.Name}
-		go survey(&job{fleet: f, machine: m, index: i, slots: working, probePath: probePath, Result: results[i]})
+		go survey(&job{fleet: f, operation: &op, machine: m, index: i, slots: working, probePath: probePath, Result: results[i]})
 	}
 	for pending := len(machines); pending > 0; {
 		wave, again := f.trust(gather(surveyed, pending))

@@ -18,6 +18,7 @@ import (
 // job is one host's way through an operation. One goroutine has it at a time.
 type job struct {
 	*Result
+	*operation
 	fleet     *Fleet
 	machine   spec.Machine
 	index     int
@@ -58,9 +59,9 @@ func cleanup(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 }
 
-func (j *job) look(ctx context.Context, op operation) (err error) {
+func (j *job) look(ctx context.Context) (err error) {
 	j.enter("connect")
-	j.Outcome = op.unreachable
+	j.Outcome = j.unreachable
 	dial := j.dial
 	if j.fleet.Booting {
 		dial = j.redial
@@ -70,14 +71,14 @@ func (j *job) look(ctx context.Context, op operation) (err error) {
 	}
 	j.enter("probe")
 	probe := j.probe
-	if op.sendProbe {
+	if j.sendProbe {
 		probe = j.probeWithNVML
 	}
 	if j.state, err = probe(ctx); err != nil {
 		return err
 	}
 	j.Outcome, j.Stored = "", j.state.record
-	return op.survey(ctx, j)
+	return j.survey(ctx, j)
 }
 
 func (j *job) dial(ctx context.Context) (err error) {

@@ -104,7 +104,7 @@ func (p *plan) describeHost() {
 	p.host = render.Host{
 		Name:                 p.Node,
 		Owned:                s.owned() || s.working(),
-		NewUnits:             s.unit("containerd", "UnitFileState")+s.unit("kubelet", "UnitFileState") == "" && !s.has("theirs"),
+		NewUnits:             !s.has("units") && !s.has("theirs"),
 		Renew:                expired,
 		Repoint:              s.record != nil && p.before.Cluster.Endpoint != facts.Endpoint,
 		Undo:                 s.working() && !expired && (s.record != nil || !s.owned()),
@@ -113,7 +113,7 @@ func (p *plan) describeHost() {
 		Bundled:              p.options.Bundle != nil,
 		TheirContainerd:      s.has("theirs"),
 		ContainerdConfig:     p.othersConfig(),
-		ContainerdConfigMode: s.value("containerd-config-mode"),
+		ContainerdConfigMode: s.modes[containerdConfig],
 	}
 
 	// Like its versions, a node keeps the cluster's config as it first got it,
@@ -133,7 +133,7 @@ func (p *plan) describeHost() {
 func (p *plan) chooseVersions() []artifacts.Artifact {
 	list := artifacts.Select(p.want)
 	if b := p.options.Bundle; b != nil {
-		list = b.Select(p.want, p.state.value("arch"))
+		list = b.Select(p.want, p.arch())
 	}
 	for i, a := range list {
 		have := artifacts.PinVersion(p.state.pin(a.Name))
@@ -210,7 +210,7 @@ func (j *job) listDrain(ctx context.Context, o cluster.DrainOptions) error {
 
 // planUploads points the artifacts at the copies that the host will be sent.
 func (p *plan) planUploads() error {
-	b, arch := p.options.Bundle, p.state.value("arch")
+	b, arch := p.options.Bundle, p.arch()
 	if b == nil {
 		return nil
 	}

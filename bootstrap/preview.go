@@ -46,10 +46,10 @@ func (p *plan) preview(ctx context.Context) error {
 		}
 		return true
 	})
-	if (restarts["containerd"] || restarts["containerd-config"]) && p.state.unit("containerd", "ActiveState") == "active" {
+	if (restarts["containerd"] || restarts["containerd-config"]) && p.state.active("containerd") {
 		p.change(true, "restart containerd; containers keep running")
 	}
-	if (restarts["kubelet"] || p.host.Repoint) && p.state.unit("kubelet", "ActiveState") == "active" {
+	if (restarts["kubelet"] || p.host.Repoint) && p.state.active("kubelet") {
 		p.change(false, "restart the kubelet")
 	}
 	return err

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,20 +37,25 @@ type state struct {
 	cert   *x509.Certificate
 	// written tells, for each file that joiner wrote, how it differs: "" if not at all.
 	written map[string]string
+	modes   map[string]string // of those files and of containerd's config, in octal
 }
 
 // probe runs one command on the host. It also refreshes j.Hardware.
 func (j *job) probe(ctx context.Context) (*state, error) {
 	var operator *cluster.Client
-	askNode := ""
+	script := "ASK_NODE=\n"
 	if c := j.fleet.Cluster; c != nil {
 		if operator = c.Operator; operator == nil {
-			askNode = "1"
+			script = "ASK_NODE=1\n"
 		}
 	}
+	script += templates.Text("node/lib.sh", "ssh/as_node.sh", "ssh/intact.sh", "ssh/probe.sh")
+	if j.onlyHardware {
+		script = ""
+	}
+	script += "[ ! -f " + j.probePath() + " ] || echo nvml-probe\n" + hwdetect.Script(j.probePath())
+
 	s := &state{values: map[string][]string{}}
-	script := "ASK_NODE=" + askNode + " PROBE=" + j.probePath() + "\n" +
-		templates.Text("node/lib.sh", "ssh/as_node.sh", "ssh/intact.sh", "ssh/probe.sh") + hwdetect.Script(j.probePath())
 	err := j.scriptOnce(ctx, script, func(key, value string) bool {
 		if seconds, err := strconv.ParseInt(value, 10, 64); key == "time" && err == nil {
 			s.skew = time.Unix(seconds, 0).Sub(operator.Now())
@@ -90,19 +96,24 @@ func (s *state) file(key string) string {
 	return strings.Join(s.values[key], "\n") + "\n"
 }
 
+var taggedSum = regexp.MustCompile(`^\((.*)\) = (\w+)$`)
+
 func (s *state) compareFiles() {
-	sums, modes := map[string]string{}, map[string]string{}
-	for _, line := range s.values["sum"] {
-		// sha256sum marks a line in which it has doubled backslashes.
-		if rest, ok := strings.CutPrefix(line, `\`); ok {
-			line = strings.ReplaceAll(rest, `\\`, `\`)
-		}
-		sum, path, _ := strings.Cut(line, "  ")
-		sums[path] = sum
+	lines := slices.Clone(s.values["SHA256"])
+	// sha256sum marks a line in which it has doubled backslashes.
+	for _, line := range s.values[`\SHA256`] {
+		lines = append(lines, strings.ReplaceAll(line, `\\`, `\`))
 	}
+	sums := map[string]string{}
+	for _, line := range lines {
+		if m := taggedSum.FindStringSubmatch(line); m != nil {
+			sums[m[1]] = m[2]
+		}
+	}
+	s.modes = map[string]string{}
 	for _, line := range s.values["mode"] {
 		mode, path, _ := strings.Cut(line, " ")
-		modes[path] = mode
+		s.modes[path] = mode
 	}
 	s.written = map[string]string{}
 	for own, sum := range sums {
@@ -115,7 +126,7 @@ func (s *state) compareFiles() {
 			s.written[path] = "is missing"
 		case sums[path] != sum:
 			s.written[path] = "was edited"
-		case modes[path] != modes[own]:
+		case s.modes[path] != s.modes[own]:
 			s.written[path] = "has another mode"
 		default:
 			s.written[path] = ""
@@ -145,17 +156,7 @@ func (s *state) nodeName() string {
 	return strings.TrimPrefix(s.cert.Subject.CommonName, "system:node:")
 }
 
-// unit returns a property of the kubelet's or containerd's unit.
-func (s *state) unit(name, property string) string {
-	for unit := range slices.Chunk(s.values["unit"], 3) {
-		for _, line := range unit {
-			if value, ok := strings.CutPrefix(line, property+"="); ok && slices.Contains(unit, "Id="+name+".service") {
-				return value
-			}
-		}
-	}
-	return ""
-}
+func (s *state) active(unit string) bool { return slices.Contains(s.values["active"], unit) }
 
 // pin returns the build of an artifact that the host has, or "". A kubelet that
 // someone else installed, or upgraded by hand, counts by its own word.
@@ -186,11 +187,11 @@ func (s *state) drift(now time.Time) []string {
 		found = append(found, "a binary of "+name+" is missing or was replaced")
 	}
 	for _, name := range []string{"containerd", "kubelet"} {
-		if s.unit(name, "ActiveState") != "active" {
+		if !s.active(name) {
 			found = append(found, name+" is not running")
 		}
 	}
-	if s.unit("kubelet", "UnitFileState") != "enabled" {
+	if !s.has("kubelet-enabled") {
 		found = append(found, "kubelet would not start at boot")
 	}
 	if !s.working() || now.After(s.cert.NotAfter) {

@@ -120,6 +120,8 @@ func New(s *spec.Spec, o Options) (*Document, error) {
 	}
 	// While only its driver is prepared, a working node's files stay as they are.
 	installs := !gpu.Prepare || !h.Undo
+	// A new kubelet's unit brings containerd up with it, sooner than two calls would.
+	together := h.NewUnits && !h.Bundled
 	d.steps = slices.DeleteFunc([]step{
 		{"preflight", "node/preflight.sh", true, true},
 		{"claim", "node/claim.sh", !h.Owned, true},
@@ -133,24 +135,27 @@ func New(s *spec.Spec, o Options) (*Document, error) {
 		{"provider_id", "node/provider_id.sh", n.ProviderID != "", true},
 		{"reach", "node/reach.sh", true, true},
 		{"checks", "node/lib.sh", true, true},
-		{"configure", "node/configure.sh", true, true},
-		{"ipv6", "node/ipv6.sh", ipv6, true},
 		{"version", "node/version.sh", !spec.HasPatch(version), true},
 		{"gpu_install", "node/gpu_driver.sh", gpu.install, false},
 		{"download", "node/download.sh", true, false},
+		{"configure", "node/configure.sh", true, true},
+		{"ipv6", "node/ipv6.sh", ipv6, true},
 		{"snapshot_binaries", "ssh/undo.sh", h.Undo && installs, false},
 		{"rebase", "ssh/prune.sh", h.Owned && installs, false},
 		{"install", "node/install.sh", installs, false},
 		{"prune", "ssh/prune.sh", h.Owned && installs, false},
 		{"repoint", "ssh/prune.sh", h.Repoint && installs, false},
 		{"host", "node/host.sh", installs, false},
+		{"serving_cert", "ssh/serving_cert.sh", h.NewUnits && config["tlsCipherSuites"] == nil, false},
+		{"unpack", "node/install.sh", installs, false},
 		{"gpu_load", "node/gpu_driver.sh", gpu.install, false},
 		{"pause", "ssh/pause.sh", gpu.Prepare, false},
 		{"gpu_label", "node/gpu_label.sh", gpu.label, false},
 		{"link", "ssh/link.sh", h.NewUnits, false},
-		{"runtime", "node/start.sh", true, false},
+		{"runtime", "node/start.sh", !together, false},
 		{"images", "ssh/images.sh", h.Bundled, false},
 		{"kubelet", "node/start.sh", true, false},
+		{"runtime", "node/start.sh", together, false},
 		{"plugins", "node/install.sh", true, false},
 		{"register", "node/start.sh", true, false},
 		{"ready", "ssh/ready.sh", h.WasReady, false},

@@ -124,13 +124,13 @@ func jsonLine(v any) string {
 	return string(data) + "\n"
 }
 
-// firewallRules are arguments of firewall-cmd: the ports of the kubelet, of
-// kube-proxy's health check and of NodePort services, and traffic from pods.
+// firewallRules are what follows firewall-cmd's --add-: the ports of the kubelet,
+// of kube-proxy's health check and of NodePort services, and traffic from pods.
 func firewallRules(s *spec.Spec) string {
-	rules := fmt.Sprintf("--add-port=%v/tcp --add-port=10256/tcp --add-port=30000-32767/tcp --add-port=30000-32767/udp",
+	rules := fmt.Sprintf("port=%v/tcp port=10256/tcp port=30000-32767/tcp port=30000-32767/udp",
 		cmp.Or(s.Node.Kubelet["port"], s.Cluster.Kubelet["port"], any(10250)))
 	for _, cidr := range s.Cluster.PodRanges {
-		rules += " --zone=trusted,--add-source=" + cidr
+		rules += " source=" + cidr + ",--zone=trusted"
 	}
 	return rules
 }

@@ -28,7 +28,7 @@ func (d *Document) script(pack packing) string {
 // refuses if the host has a stored spec whose hash is none of those given, which
 // means that another run has changed the host since it was looked at.
 func (d *Document) Launch(hashes ...string) string {
-	return claimHost(hashes) + d.stage(packNothing) + templates.Text("ssh/follow.sh")
+	return claimHost(hashes) + d.stage(packNothing) + templates.Text("node/lib.sh", "ssh/follow.sh")
 }
 
 // Relabel is Launch for a host in good order of which only labels and taints

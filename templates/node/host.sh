@@ -11,7 +11,7 @@ host() {
 	# added both to the running set and for good.
 	for rule in $FIREWALL; do
 		# shellcheck disable=SC2046 # a rule may be two arguments
-		set -- $(echo "$rule" | tr , ' ')
+		set -- $(echo "--add-$rule" | tr , ' ')
 		firewall-cmd -q "$@"
 		firewall-cmd --permanent "$@" 2>&1 | grep -q ALREADY || echo "$*" >>$D/firewall
 	done

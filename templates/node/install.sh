@@ -2,7 +2,7 @@
 each() {
 	fn=$1
 	shift
-	find "$@" -type f 2>/dev/null | while IFS= read -r f; do "$fn" "$f" "/${f#*/}"; done
+	find "$@" -type f 2>&- | while IFS= read -r f; do "$fn" "$f" "/${f#*/}"; done
 }
 
 same() { [ -f "$2" ] && cmp -s "$1" "$2" && [ "$(stat -c %a "$1")" = "$(stat -Lc %a "$2")" ]; }
@@ -28,29 +28,40 @@ put() {
 	each write "$@"
 }
 
-# place ARTIFACT FOLDER [TAR-OPTION] installs what fetch left. -Z sets SELinux labels.
+# extract ARTIFACT enters its folder and unpacks its archive there, if it has one.
+# A second call waits for the first, and takes over if that has failed.
+extract() {
+	cd "$B/$1"
+	exec <.
+	flock 0
+	f=../$1.new
+	[ ! -f "$f" ] || { tar xzofb "$f" 128 --exclude='*stress' --xform s,^bin,.,; rm "$f"; }
+}
+
+# place ARTIFACT [FOLDER] installs what fetch left. -Z sets SELinux labels.
 place() (
-	[ -d "bin/$1" ] || exit 0
-	cd "bin/$1"
-	[ ! -f "../$1.new" ] || tar -xzof "../$1.new" --exclude='*stress' ${3+"$3"}
-	[ -f "$D/bin/$1" ] || for f in *; do keep "$2/$f"; done
+	[ -d "$B/$1" ] || exit 0
+	extract "$1"
+	to=${2-/usr/local/bin}
+	[ -f "$D/bin/$1" ] || for f in *; do keep "$to/$f"; done
 	: >"$R/$1"
-	stat -c "%s-%Y-%a $2/%n" -- * >"$D/bin/$1"
-	t=$2/.joiner-$1
+	stat -c "%s-%Y-%a $to/%n" -- * >"$D/bin/$1"
+	t=$to/.joiner-$1
 	mkdir -p "$t"
 	mv -- * "$t"
-	mv -Z "$t"/* "$2"
+	mv -Z "$t"/* "$to"
 	rmdir "$t"
 	cp "../$1.pin" $D/bin
 )
 
 install() {
-	place containerd /usr/local/bin --strip-components=1 &
-	for a in kubelet runc; do place $a /usr/local/bin; done
 	put files host containerd containerd-config kubelet
-	wait $!
+	place kubelet
+	place runc
 }
 
-# The CNI plugins are needed only by pods, so they are unpacked
-# while the kubelet starts.
+# Waits for containerd, so it comes after all that can be done meanwhile.
+unpack() { place containerd; }
+
+# Only pods need the CNI plugins, so the kubelet does not wait for them.
 plugins() { place cni /opt/cni/bin; }

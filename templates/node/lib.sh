@@ -2,9 +2,9 @@
 # GROUP/PATH is the wanted content of /PATH, and env holds the spec's values.
 set -eu
 export LC_ALL=C
-D=/var/lib/joiner K=/etc/kubernetes L=/var/lib/kubelet R=/run/joiner
+# Downloads go to $B, from where installing them is a rename and not a copy.
+D=/var/lib/joiner K=/etc/kubernetes L=/var/lib/kubelet R=/run/joiner B=/usr/local/.joiner
 CERT=$L/pki/kubelet-client-current.pem CA=kubelet$K/pki/ca.crt
-ARCH=$(uname -m | sed 's/x86_64/amd64/;s/aarch64/arm64/')
 
 # A finding is "cause; remedy". Findings gather until checks fails on them.
 finding() { printf '%s\n' "$*" >>errors; }
@@ -24,7 +24,7 @@ retry() {
 }
 
 # What the kubelet reports as the Node's systemUUID.
-uuid() { cat /sys/class/dmi/id/product_uuid 2>/dev/null || cat /etc/machine-id; }
+uuid() { cat /sys/class/dmi/id/product_uuid 2>&- || cat /etc/machine-id; }
 
 # theirs is true of a containerd that joiner did not install.
 theirs() { [ ! -f "$D/bin/containerd" ] && has containerd; }

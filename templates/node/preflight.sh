@@ -1,7 +1,9 @@
 # Looks at the host, and changes nothing.
 preflight() {
-	NAME=${NAME:-$(uname -n | tr '[:upper:]' '[:lower:]')}
-	echo "$NAME" | grep -vx 'localhost.*' | grep -Eqx '[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?' ||
+	ARCH=$(uname -m | sed 's/x86_64/amd64/;s/aarch64/arm64/')
+	# shellcheck disable=SC2018,SC2019 # a node's name is ASCII
+	NAME=${NAME:-$(uname -n | tr A-Z a-z)}
+	echo "$NAME" | grep -v ^localhost | grep -Eqx '[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?' ||
 		finding "the host name $NAME cannot name a node; set node_name"
 	# shellcheck source=/dev/null
 	os=$(. /etc/os-release; echo "$ID ${VERSION_ID-}")

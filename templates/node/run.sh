@@ -28,7 +28,8 @@ finish() {
 		has undo && undo
 		state failed "$(head -n1 errors)"
 	fi
-	rm -rf $D/next
+	# A tar that is still at work may add a file during the first pass.
+	rm -rf $D/next $B $B
 }
 
 run() {

@@ -1,4 +1,4 @@
-marked() { ls $R/"$1"* >/dev/null 2>&1; }
+marked() { set -- $R/"$1"*; [ -e "$1" ]; }
 broken() {
 	journalctl -n15 -o cat -u "$1"
 	fail "$1 $2; see journalctl -u $1"
@@ -48,7 +48,7 @@ running() {
 		sleep .1
 		[ $((n += 1)) -lt "${WAIT}0" ] || broken kubelet "is not up, or its CSR is not approved"
 		[ $((n % 20)) = 0 ] || continue
-		[ "$(systemctl show -p NRestarts --value kubelet)" -lt 2 ] || broken kubelet "keeps exiting"
+		[ "$(systemctl show -P NRestarts kubelet)" -lt 2 ] || broken kubelet "keeps exiting"
 		# An API server that has just started rejects good tokens for a moment.
 		ask && [ "$code" = 401 ] || good=$n
 		[ $((n - good)) -lt 100 ] || fail "the token has expired; use a new one"

@@ -101,4 +101,4 @@ if [ "$(find $D/backup ! -type d 2>/dev/null)" ]; then
 	mv $D/backup/* "$kept"
 	echo "warning: the earlier versions of files that were not restored are in $kept"
 fi
-erase $R $D
+erase $R $B $D

@@ -3,6 +3,6 @@
 pause() {
 	trap - EXIT
 	state paused
-	rm -rf $D/next
+	rm -rf $D/next $B $B
 	exit 0
 }

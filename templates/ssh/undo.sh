@@ -16,7 +16,7 @@ snapshot() {
 # Adds the binaries that are about to be replaced.
 snapshot_binaries() {
 	for a in kubelet containerd runc cni; do
-		if [ -d bin/$a ] && [ ! -f undo/bin/$a.pin ] && [ -f $D/bin/$a.pin ] && intact $a; then
+		if [ -d $B/$a ] && [ ! -f undo/bin/$a.pin ] && [ -f $D/bin/$a.pin ] && intact $a; then
 			mkdir -p undo/bin/$a
 			cut -d' ' -f2 $D/bin/$a | xargs cp -pt undo/bin/$a
 			cp $D/bin/$a.pin undo/bin
@@ -32,9 +32,10 @@ undo() {
 	(
 		set -e
 		cd undo
-		AUTH=-E$CERT NODE=200
+		AUTH=-E$CERT NODE=200 B=$PWD/bin
 		install
 		dropped release
+		unpack
 		runtime
 		kubelet
 		plugins
