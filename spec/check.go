@@ -54,14 +54,17 @@ func (c *checker) add(at, format string, args ...any) fault {
 	return fault{line, p}
 }
 
-// addError records an error whose text is "cause; remedy".
+// addError records err as a fault, with its remedy if it has one.
 func (c *checker) addError(at string, err error) {
-	text := err.Error()
-	if i := strings.LastIndex(text, "; "); i >= 0 {
-		c.add(at, "%s", text[:i]).Try("%s", text[i+2:])
-	} else {
-		c.add(at, "%s", text)
-	}
+	p := problem.Split(err)[0]
+	c.add(at, "%s", p.Cause).Try("%s", p.Remedy)
+}
+
+// invalid returns err as a fault of the input at place.
+func invalid(place string, err error) error {
+	p := problem.Split(err)[0]
+	p.Place, p.Input = place, true
+	return p
 }
 
 // nearest returns the entry of key or of its closest parent.

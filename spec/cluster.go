@@ -1,22 +1,18 @@
 package spec
 
 import (
-	"bytes"
 	"cmp"
-	"crypto/x509"
-	"encoding/base64"
-	"errors"
 	"fmt"
 	"net"
 	"net/netip"
 	"net/url"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
-	certutil "k8s.io/client-go/util/cert"
 	tokenutil "k8s.io/cluster-bootstrap/token/util"
+
+	"github.com/joiner/joiner/problem"
 )
 
 // Normalize checks the values that are set and reads the files that hold the
@@ -58,7 +54,7 @@ func (cl *Cluster) check(c *checker, at string) {
 		rewrite(".dns", &cl.DNS[i], func(s string) (string, error) {
 			addr, err := netip.ParseAddr(s)
 			if err != nil || addr.Zone() != "" {
-				return "", fmt.Errorf("%q is not an IP address; give that of the cluster's DNS service, such as 10.96.0.10", s)
+				return "", problem.New("%q is not an IP address", s).Try("give that of the cluster's DNS service, such as 10.96.0.10")
 			}
 			return addr.String(), nil
 		})
@@ -106,98 +102,28 @@ func ParseEndpoint(s string) (string, error) {
 	if !strings.Contains(s, "://") {
 		s = "https://" + s
 	}
-	invalid := errors.New("not the address of an API server; write one such as https://api.example.com:6443")
+	malformed := problem.New("not the address of an API server").Try("write one such as https://api.example.com:6443")
 	u, err := url.Parse(s)
 	if err != nil || u.Scheme != "https" || u.User != nil || u.RawQuery+u.Fragment != "" || !endpointPath.MatchString(u.Path) {
-		return "", invalid
+		return "", malformed
 	}
 	host := strings.ToLower(u.Hostname())
 	if addr, err := netip.ParseAddr(host); err == nil && addr.Zone() == "" {
 		host = addr.Unmap().String()
 	} else if !hostName.MatchString(host) {
-		return "", invalid
+		return "", malformed
 	}
 	port, err := strconv.ParseUint(cmp.Or(u.Port(), "443"), 10, 16)
 	if err != nil || port == 0 {
-		return "", invalid
+		return "", malformed
 	}
 	return "https://" + net.JoinHostPort(host, fmt.Sprint(port)) + strings.TrimRight(u.Path, "/"), nil
 }
 
-var pemBlock = regexp.MustCompile(`(-----BEGIN [A-Z ]+-----)([^-]*)(-----END [A-Z ]+-----)`)
-
-// pemText accepts PEM in base64, and PEM that YAML has indented or folded.
-func pemText(s string) (string, error) {
-	if decoded, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(s), "")); err == nil {
-		s = string(decoded)
-	}
-	var out string
-	for _, m := range pemBlock.FindAllStringSubmatch(s, -1) {
-		out += m[1] + "\n" + strings.Join(strings.Fields(m[2]), "\n") + "\n" + m[3] + "\n"
-	}
-	if out == "" {
-		return "", errors.New("neither PEM nor PEM in base64; give the text that begins with -----BEGIN")
-	}
-	return out, nil
-}
-
-// ParseCA returns the certificates in PEM or base64 PEM as sorted PEM. Any
-// private key beside them is left out.
-func ParseCA(s string) (string, error) {
-	text, err := pemText(s)
-	if err != nil {
-		return "", err
-	}
-	certs, err := certutil.ParseCertsPEM([]byte(text))
-	if err != nil {
-		return "", fmt.Errorf("no readable certificate (%w); copy the cluster's ca.crt again, whole", err)
-	}
-	slices.SortFunc(certs, func(a, b *x509.Certificate) int { return bytes.Compare(a.Raw, b.Raw) })
-	out, err := certutil.EncodeCertificates(slices.CompactFunc(certs, (*x509.Certificate).Equal)...)
-	return string(out), err
-}
-
-// SameCA reports whether two PEM bundles share a key, as those of one cluster
-// do even while its CA is being renewed or rotated.
-func SameCA(a, b string) bool {
-	ours, _ := certutil.ParseCertsPEM([]byte(a))
-	theirs, _ := certutil.ParseCertsPEM([]byte(b))
-	return slices.ContainsFunc(ours, func(x *x509.Certificate) bool {
-		return slices.ContainsFunc(theirs, func(y *x509.Certificate) bool {
-			return bytes.Equal(x.RawSubjectPublicKeyInfo, y.RawSubjectPublicKeyInfo)
-		})
-	})
-}
-
 func checkToken(s string) (string, error) {
 	if !tokenutil.IsValidBootstrapToken(s) {
-		return "", errors.New("not a bootstrap token; give 6 and 16 lower-case letters or digits joined by a dot, " +
+		return "", problem.New("not a bootstrap token").Try("give 6 and 16 lower-case letters or digits joined by a dot, " +
 			"as kubeadm token create prints them (an operator's token goes in bearer_token)")
 	}
 	return s, nil
 }
-
-var kubernetesVersion = regexp.MustCompile(`^v?(1\.[1-9]\d{0,2})(?:(\.(?:0|[1-9]\d{0,2}))|\.x)?(-(?:alpha|beta|rc)\.\d+$)?([-+][\w.+-]+)?$`)
-
-// ParseVersion returns the upstream release that a vendor's spelling stands
-// for: 1.34.3, or 1.34 when it names no patch.
-func ParseVersion(s string) (string, error) {
-	m := kubernetesVersion.FindStringSubmatch(s)
-	if m == nil {
-		return "", fmt.Errorf("%q is not a Kubernetes version; write one such as 1.34 or 1.34.3", s)
-	}
-	if m[2] == "" {
-		return m[1], nil
-	}
-	return m[1] + m[2] + m[3], nil
-}
-
-// Minor returns 34 for 1.34 and 1.34.3.
-func Minor(version string) int {
-	var major, minor int
-	_, _ = fmt.Sscanf(version, "%d.%d", &major, &minor)
-	return minor
-}
-
-// HasPatch reports whether the version names one release.
-func HasPatch(version string) bool { return strings.Count(version, ".") > 1 }

@@ -2,16 +2,13 @@ package spec
 
 import (
 	"encoding/json"
-	"iter"
 	"maps"
 	"math"
 	"reflect"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"gopkg.in/yaml.v3"
 )
 
@@ -140,36 +137,6 @@ func (d *decoder) mapping(n *yaml.Node, t reflect.Type, at string) any {
 	return out
 }
 
-// entries yields the pairs of a mapping, then those of its merge keys (<<)
-// that it does not override.
-func entries(n *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
-	return func(yield func(k, v *yaml.Node) bool) {
-		seen := map[string]bool{}
-		var merged []*yaml.Node
-		for pair := range slices.Chunk(n.Content, 2) {
-			k, v := unalias(pair[0]), unalias(pair[1])
-			switch {
-			case k.Tag == "!!merge" && v.Kind == yaml.MappingNode:
-				merged = append(merged, v)
-			case k.Tag == "!!merge" && v.Kind == yaml.SequenceNode &&
-				!slices.ContainsFunc(v.Content, func(m *yaml.Node) bool { return unalias(m).Kind != yaml.MappingNode }):
-				merged = append(merged, v.Content...)
-			case !yield(k, pair[1]):
-				return
-			}
-			seen[k.Value] = true
-		}
-		for _, m := range merged {
-			for k, v := range entries(unalias(m)) {
-				if !seen[k.Value] && !yield(k, v) {
-					return
-				}
-				seen[k.Value] = true
-			}
-		}
-	}
-}
-
 // fieldsOf returns a struct's fields by JSON name, embedded ones included.
 func fieldsOf(t reflect.Type) map[string]reflect.StructField {
 	fields := map[string]reflect.StructField{}
@@ -197,31 +164,4 @@ func (d *decoder) selfParsed(n *yaml.Node, t reflect.Type, at string) any {
 		return nil
 	}
 	return v
-}
-
-// suggest stops searching once the input is clearly the wrong file.
-func (c *checker) suggest(name string, known iter.Seq[string]) string {
-	if len(c.found) >= 100 {
-		return "check the spelling"
-	}
-	return suggest(name, known)
-}
-
-// suggest returns the remedy for a misspelt name.
-func suggest(name string, known iter.Seq[string]) string {
-	name = strings.ToLower(name[:min(len(name), 64)])
-	best, least := "", math.MaxInt
-	for _, k := range slices.Sorted(known) {
-		distance := levenshtein.ComputeDistance(name, strings.ToLower(k))
-		if len(name) > 2 && strings.Contains(strings.ToLower(k), name) {
-			distance = min(distance, 2)
-		}
-		if distance < least {
-			best, least = k, distance
-		}
-	}
-	if best == "" {
-		return "none is defined"
-	}
-	return "did you mean " + strconv.Quote(best) + "?"
 }

@@ -2,12 +2,13 @@ package spec
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"github.com/joiner/joiner/problem"
 )
 
 // JoinCommand is what a "kubeadm join" command says.
@@ -26,7 +27,7 @@ func ParseJoinCommand(s string) (JoinCommand, error) {
 	words := strings.Fields(strings.NewReplacer(`\`, " ", `"`, "", "'", "").Replace(s))
 	start := slices.Index(words, "join")
 	if start < 1 || !strings.HasSuffix(words[start-1], "kubeadm") {
-		return j, errors.New("not a kubeadm join command; " + again)
+		return j, problem.New("not a kubeadm join command").Try(again)
 	}
 
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
@@ -41,18 +42,18 @@ func ParseJoinCommand(s string) (JoinCommand, error) {
 	unknown, isUnknown := errors.AsType[*pflag.NotExistError](err)
 	switch {
 	case slices.Contains(words, "--control-plane"):
-		return j, errors.New("this command joins a control-plane node; use the one for workers")
+		return j, problem.New("this command joins a control-plane node").Try("use the one for workers")
 	case isUnknown:
-		return j, fmt.Errorf("joiner does not take kubeadm's flag %.24q; remove it, and use joiner's own settings", unknown.GetSpecifiedName())
+		return j, problem.New("joiner does not take kubeadm's flag %.24q", unknown.GetSpecifiedName()).Try("remove it, and use joiner's own settings")
 	case err != nil || flags.NArg() != 1 || j.Token == "":
-		return j, errors.New("expected one address and --token; " + again)
+		return j, problem.New("expected one address and --token").Try(again)
 	case len(j.Pins) == 0:
-		return j, errors.New("without --discovery-token-ca-cert-hash the cluster cannot be verified; " + again)
+		return j, problem.New("without --discovery-token-ca-cert-hash the cluster cannot be verified").Try(again)
 	}
 	for i, pin := range j.Pins {
 		digest, ok := strings.CutPrefix(strings.ToLower(pin), "sha256:")
 		if !ok || !sha256Hex.MatchString(digest) {
-			return j, errors.New("the CA hash is not sha256: and 64 hex digits; " + again)
+			return j, problem.New("the CA hash is not sha256: and 64 hex digits").Try(again)
 		}
 		j.Pins[i] = digest
 	}

@@ -1,7 +1,8 @@
 package spec
 
 import (
-	"fmt"
+	"bytes"
+	"cmp"
 	"io"
 	"os"
 	"path/filepath"
@@ -10,6 +11,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/joiner/joiner/problem"
 )
 
 // ReadText reads at most limit bytes of UTF-8, or of UTF-16 with a byte
@@ -18,9 +21,9 @@ func ReadText(r io.Reader, limit int) (string, error) {
 	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(encoding.UTF8Validator)), int64(limit)+1))
 	switch {
 	case err == encoding.ErrInvalidUTF8:
-		return "", fmt.Errorf("line %d is not UTF-8; save the file as UTF-8", strings.Count(string(data), "\n")+1)
+		return "", problem.New("line %d is not UTF-8", bytes.Count(data, []byte("\n"))+1).Try("save the file as UTF-8")
 	case len(data) > limit:
-		return "", fmt.Errorf("larger than %d MiB; check that this is the right file, or split it", limit>>20)
+		return "", problem.New("larger than %d MiB", limit>>20).Try("check that this is the right file, or split it")
 	}
 	return string(data), err
 }
@@ -59,7 +62,8 @@ func (c *checker) load(at string, value, file *string) {
 	}
 	*value = strings.TrimRight(*value, "\r\n")
 	if err != nil {
-		c.add(at+"_file", "%v", err).Try("name a readable text file")
+		p := problem.Split(err)[0]
+		c.add(at+"_file", "%s", p.Cause).Try("%s", cmp.Or(p.Remedy, "name a readable text file"))
 	} else if *value == "" {
 		c.add(at+"_file", "%s is empty", *file).Try("put the value in it")
 	}
