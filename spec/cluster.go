@@ -25,14 +25,24 @@ func (cl *Cluster) KubeconfigIsText() bool {
 }
 
 func (cl *Cluster) check(c *checker, at string) {
+	forFiles := map[string]string{
+		".certificate_authority": "use certificate_authority_file",
+		".token":                 "use token_file, or --token-file",
+		".join_command":          `paste the command, or give --join-command "$(cat FILE)"`,
+	}
 	rewrite := func(key string, value *string, canonical func(string) (string, error)) {
 		if *value == "" {
 			return
 		}
+		given := strings.TrimSpace(*value)
 		var err error
-		if *value, err = canonical(strings.TrimSpace(*value)); err != nil {
-			c.addError(at+key, err)
+		if *value, err = canonical(given); err == nil {
+			return
 		}
+		if remedy, ok := forFiles[key]; ok && c.isFile(given) {
+			err = problem.New("this names a file, and its content is expected").Try("%s", remedy)
+		}
+		c.addError(at+key, err)
 	}
 	if !cl.KubeconfigIsText() {
 		cl.Kubeconfig = c.path(cl.Kubeconfig)

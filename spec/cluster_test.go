@@ -41,6 +41,8 @@ func TestJoinCommand(t *testing.T) {
 		"|\r\n    " + strings.ReplaceAll(line, " --", " \\\r\n    \t--") + " \r\n",
 		strings.ReplaceAll(line, " --", " \\\n      --"),
 		strings.ReplaceAll(line, " ", "\u00a0"),
+		strings.ReplaceAll(line, " --", " \\\n    > --"),
+		strings.Replace(strings.ReplaceAll(line, "--", "–"), token, "“"+token+"”", 1),
 		`kubeadm join --token="` + token + `" ` + hash + " 192.0.2.1:6443",
 	} {
 		got, err := ParseJoinCommand(mustParse(t, "cluster:\n  join_command: "+yaml).Cluster.JoinCommand)

@@ -24,6 +24,9 @@ func newDecoder(file string) *decoder {
 	return &decoder{&checker{file: file, lines: map[string]int{}}, map[reflect.Type]map[string]reflect.StructField{}}
 }
 
+// curlyQuoted matches what a word processor makes of a quoted value.
+var curlyQuoted = regexp.MustCompile(`^[“„‘]`)
+
 // value returns nil for a value that is absent or faulty.
 func (d *decoder) value(n *yaml.Node, t reflect.Type, at string) any {
 	if key := strings.TrimPrefix(at, "."); d.lines[key] == 0 {
@@ -39,6 +42,9 @@ func (d *decoder) value(n *yaml.Node, t reflect.Type, at string) any {
 		d.add(at, "YAML tags are not supported").Try("quote a value that begins with !")
 		return nil
 	case isNull(n):
+		return nil
+	case n.Style == 0 && curlyQuoted.MatchString(n.Value) && !strings.HasSuffix(at, ".content"):
+		d.add(at, "the value is in curly quotes, which YAML takes as part of it").Try(`use straight quotes: " or '`)
 		return nil
 	case t == reflect.TypeFor[Kubelet]():
 		return d.kubelet(n, at)
@@ -106,17 +112,18 @@ func (d *decoder) scalar(s string, t reflect.Type, at string) any {
 
 func (d *decoder) mapping(n *yaml.Node, t reflect.Type, at string) any {
 	if n.Kind != yaml.MappingNode {
-		d.add(at, "expected keys with values").Try("write key: value, with a space after the colon")
+		remedy := "write key: value, with a space after the colon and no dash before the key"
+		if t.Kind() == reflect.Struct {
+			remedy += "; " + d.listKeys(t)
+		}
+		d.add(at, "expected keys with values").Try("%s", remedy)
 		return nil
-	}
-	if t.Kind() == reflect.Struct && d.fields[t] == nil {
-		d.fields[t] = fieldsOf(t)
 	}
 	out := map[string]any{}
 	for k, v := range entries(n) {
 		key, keyAt := k.Value, at+"."+k.Value
 		d.lines[strings.TrimPrefix(keyAt, ".")] = k.Line
-		field, known := d.fields[t][key]
+		field, known := d.fieldsOf(t)[key]
 		_, twice := out[key]
 		switch {
 		case twice:
@@ -130,11 +137,19 @@ func (d *decoder) mapping(n *yaml.Node, t reflect.Type, at string) any {
 		case known:
 			out[key] = d.value(v, field.Type, keyAt)
 		default:
-			d.add(keyAt, "unknown key").Try("%s", d.suggest(key, maps.Keys(d.fields[t])))
+			d.add(keyAt, "unknown key").Try("%s", d.suggestKey(key, t))
 		}
 	}
 	maps.DeleteFunc(out, func(_ string, v any) bool { return v == nil && t.Kind() == reflect.Struct })
 	return out
+}
+
+// fieldsOf is the package's, remembered. A type that is no struct has none.
+func (d *decoder) fieldsOf(t reflect.Type) map[string]reflect.StructField {
+	if t.Kind() == reflect.Struct && d.fields[t] == nil {
+		d.fields[t] = fieldsOf(t)
+	}
+	return d.fields[t]
 }
 
 // fieldsOf returns a struct's fields by JSON name, embedded ones included.

@@ -1,10 +1,6 @@
 package spec
 
-import (
-	"maps"
-
-	"github.com/joiner/joiner/problem"
-)
+import "github.com/joiner/joiner/problem"
 
 // Machine is one host with all its settings merged.
 type Machine struct {
@@ -20,7 +16,7 @@ type Machine struct {
 func (cfg *Config) Pool(name string) (Node, error) {
 	pool, ok := cfg.Pools[name]
 	if !ok && name != "" {
-		return Node{}, problem.Invalid("", "there is no pool %q", name).Try("%s", suggest(name, maps.Keys(cfg.Pools)))
+		return Node{}, problem.Invalid("", "there is no pool %q", name).Try("%s", cfg.suggestPool(name))
 	}
 	return cfg.Node.Overlay(pool), nil
 }
@@ -95,7 +91,12 @@ func (cfg *Config) checkHosts(c *checker) {
 		h.check(c, at)
 		h.SSH.check(c, at+".ssh")
 		if _, ok := cfg.Pools[h.Pool]; !ok && h.Pool != "" {
-			c.add(at+".pool", "there is no pool %q", h.Pool).Try("%s", c.suggest(h.Pool, maps.Keys(cfg.Pools)))
+			if f := c.add(at+".pool", "there is no pool %q", h.Pool); len(c.found) <= maxSuggestions {
+				f.Try("%s", cfg.suggestPool(h.Pool))
+			}
+		}
+		if h.Host == "" {
+			c.add(at, "the entry names no host").Try("begin it with - host: NAME, and put its settings below that")
 		}
 		machines, err := expandHost(h.Host, h.SSH, MaxHosts-total)
 		if err != nil {

@@ -18,13 +18,16 @@ type JoinCommand struct {
 	Pins     []string // hex SHA-256 digests of the CA's public key
 }
 
+// pasted undoes what shells and word processors do to a join command. No value
+// in one holds a quote, a backslash, a prompt's > or a long dash.
+var pasted = strings.NewReplacer(`\`, " ", ">", " ", `"`, "", "'", "", "`", "", "“", "", "”", "", "‘", "", "’", "", "–", "--", "—", "--")
+
 // ParseJoinCommand reads a command as people paste it: after a prompt or sudo,
 // and over several lines, also once YAML has folded them.
 func ParseJoinCommand(s string) (JoinCommand, error) {
 	const again = "paste the output of kubeadm token create --print-join-command"
 	var j JoinCommand
-	// No value in the command holds a space, a quote or a backslash.
-	words := strings.Fields(strings.NewReplacer(`\`, " ", `"`, "", "'", "").Replace(s))
+	words := strings.Fields(pasted.Replace(s))
 	start := slices.Index(words, "join")
 	if start < 1 || !strings.HasSuffix(words[start-1], "kubeadm") {
 		return j, problem.New("not a kubeadm join command").Try(again)

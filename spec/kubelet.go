@@ -6,17 +6,13 @@ import (
 	"strings"
 
 	"gopkg.in/yaml.v3"
+	"k8s.io/apimachinery/pkg/api/resource"
 	kubeletconfig "k8s.io/kubelet/config/v1beta1"
 )
 
 func (d *decoder) kubelet(n *yaml.Node, at string) any {
 	if n.Kind == yaml.ScalarNode {
-		text := n.Value
-		if json.Valid([]byte(text)) {
-			// JSON allows characters in a string that YAML refuses, or takes for line ends.
-			text = escape(strings.TrimLeft(text, " \t"))
-		}
-		inner, err := parseYAML(text)
+		inner, err := parseYAML(n.Value)
 		if err != nil {
 			d.add(at, "the text is not valid JSON: %s", strings.TrimPrefix(err.Error(), "yaml: ")).Try("give one JSON object, or a YAML map")
 			return nil
@@ -53,6 +49,9 @@ func (k *Kubelet) check(c *checker, at string) {
 		if err != nil || convert(d.kubelet(&yaml.Node{Kind: yaml.ScalarNode, Value: string(text)}, at), k) != nil {
 			c.add(at, "not a KubeletConfiguration").Try("use JSON values only")
 		}
+	} else {
+		// Not for a stored spec, which must stay readable so that it can be mended.
+		k.checkQuantities(c, at)
 	}
 	delete(*k, "apiVersion")
 	delete(*k, "kind")
@@ -75,6 +74,31 @@ func (k *Kubelet) check(c *checker, at string) {
 			c.add(at+"."+key, "%s is negative", n).Try("give zero or more")
 		}
 	}
+}
+
+// checkQuantities covers the amounts that KubeletConfiguration types as text. A
+// kubelet that cannot read one exits, on a machine that has already booted.
+func (k Kubelet) checkQuantities(c *checker, at string) {
+	check := func(at string, value any) {
+		if s, _ := value.(string); s != "" && !strings.HasSuffix(s, "%") && !isQuantity(s) {
+			c.add(at, "%q is not a valid quantity", s).Try("write one such as 500Mi, 2Gi or 100m")
+		}
+	}
+	check(at+".containerLogMaxSize", k["containerLogMaxSize"])
+	for _, key := range []string{"kubeReserved", "systemReserved", "evictionHard", "evictionSoft", "evictionMinimumReclaim"} {
+		amounts, _ := k[key].(map[string]any)
+		for name, amount := range amounts {
+			check(at+"."+key+"."+name, amount)
+		}
+	}
+}
+
+func isQuantity(s string) bool {
+	if hugeExponent.MatchString(s) {
+		return false
+	}
+	_, err := resource.ParseQuantity(s)
+	return err == nil
 }
 
 // Overlay returns k with top laid over it, map by map. Neither is changed.

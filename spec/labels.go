@@ -94,7 +94,9 @@ func (n *Node) checkTaints(c *checker, at string) {
 		t, at := &n.Taints[i], index(at+".node_taints", i)
 		c.label(at, t.Key, t.Value)
 		effect := effects[strings.ToLower(strings.ReplaceAll(t.Effect, "_", ""))]
-		if effect == "" {
+		if t.Effect == "" {
+			c.add(at, "the taint names no effect").Try("end it with :NoSchedule, :PreferNoSchedule or :NoExecute")
+		} else if effect == "" {
 			c.add(at, "%q is not a taint effect", t.Effect).Try("write key=value:Effect with NoSchedule, PreferNoSchedule or NoExecute")
 		}
 		t.Effect = cmp.Or(effect, t.Effect)

@@ -80,7 +80,13 @@ func (n *Node) check(c *checker, at string) {
 }
 
 func (n *Node) checkIP(c *checker, at string) {
+	// The kubelet's own flag writes dual stack with a comma.
+	if len(n.IP) == 1 {
+		n.IP = strings.Split(n.IP[0], ",")
+	}
 	for i, s := range n.IP {
+		s = strings.TrimSpace(s)
+		n.IP[i] = s
 		if addr, err := netip.ParseAddr(s); err == nil && addr.IsGlobalUnicast() && addr.Zone() == "" {
 			n.IP[i] = addr.Unmap().String()
 		} else if prefix, err := netip.ParsePrefix(s); err == nil {
@@ -128,7 +134,8 @@ func (c *checker) url(at string, s *string, schemes ...string) {
 	u, err := url.Parse(filled)
 	unsafe := strings.ContainsFunc(*s, func(r rune) bool { return r <= ' ' || r > '~' })
 	if err != nil || unsafe || !slices.Contains(schemes, u.Scheme) || (u.Host == "") != (u.Scheme == "file") {
-		c.add(at, "not a valid URL").Try("begin with %s://, and percent-encode spaces and other special characters", strings.Join(schemes, ":// or "))
+		starts := strings.Replace(strings.Join(schemes, ":// or ")+"://", "file://", "file:///", 1)
+		c.add(at, "not a valid URL").Try("begin with %s, and percent-encode spaces and other special characters", starts)
 		return
 	}
 	*s = u.Scheme + (*s)[len(u.Scheme):]
@@ -169,6 +176,10 @@ func splitList(list []string) []string {
 	return slices.Collect(strings.FieldsFuncSeq(strings.Join(list, ","), func(r rune) bool { return r == ',' || unicode.IsSpace(r) }))
 }
 
+// decimalModes are what a converter to JSON makes of usual modes, where the
+// result would also pass for octal.
+var decimalModes = map[string]string{"256": "0400", "365": "0555", "416": "0640", "420": "0644", "436": "0664"}
+
 func (n *Node) checkFiles(c *checker, at string) {
 	seen := map[string]bool{}
 	for i := range n.Files {
@@ -180,6 +191,9 @@ func (n *Node) checkFiles(c *checker, at string) {
 			c.add(at, "%q is given twice", f.Path).Try("keep one")
 		}
 		seen[f.Path] = true
+		if usual, ok := decimalModes[f.Mode]; ok {
+			c.add(at+".mode", "%s looks like the mode %s in decimal", f.Mode, usual).Try(`write "%s", or "0%s" if you mean that`, usual, f.Mode)
+		}
 		mode, err := strconv.ParseUint(strings.TrimPrefix(cmp.Or(f.Mode, "644"), "0o"), 8, 12)
 		if err != nil {
 			c.add(at+".mode", "%q is not a file mode", f.Mode).Try("write it in octal, such as 0600")

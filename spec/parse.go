@@ -6,7 +6,10 @@ import (
 	"io"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
+
+	"gopkg.in/yaml.v3"
 
 	"github.com/joiner/joiner/problem"
 )
@@ -35,6 +38,9 @@ func Parse(name string, r io.Reader) (*Config, error) {
 	if err != nil {
 		return nil, syntaxProblem(name, text, err)
 	}
+	if err := wrongFile(name, text, root); err != nil {
+		return nil, err
+	}
 	d := newDecoder(name)
 	d.dir = filepath.Dir(name)
 	var c Config
@@ -46,6 +52,31 @@ func Parse(name string, r io.Reader) (*Config, error) {
 		return nil, err
 	}
 	return &c, nil
+}
+
+// wrongFile recognises the files that people give in place of a config file.
+func wrongFile(name, text string, root *yaml.Node) error {
+	if root.Kind != yaml.MappingNode && !isNull(root) {
+		return problem.Invalid(name, "not a config file: it has no keys with values").
+			Try("list machines under hosts:, a dash before each; an ssh_config goes with -F")
+	}
+	if strings.HasPrefix(text, "#cloud-config") && !hasKey(root, "cluster", "node", "pools", "hosts") {
+		return problem.Invalid(name, "this is a cloud-config, not a config file").
+			Try("put your own under node.cloud_config; joiner's goes with apply --userdata")
+	}
+	if hasKey(root, "clusters") && hasKey(root, "contexts") {
+		return problem.Invalid(name, "this is a kubeconfig, not a config file").Try("give it with --kubeconfig")
+	}
+	return nil
+}
+
+func hasKey(mapping *yaml.Node, keys ...string) bool {
+	for k := range entries(mapping) {
+		if slices.Contains(keys, k.Value) {
+			return true
+		}
+	}
+	return false
 }
 
 // convert moves one JSON-shaped value into another type.

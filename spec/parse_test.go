@@ -77,6 +77,12 @@ func TestRules(t *testing.T) {
 		{"kubelet: {syncFrequency: 5}", "not a valid duration"},
 		{"kubelet: {failSwapOn: maybe}", "not a boolean"},
 		{"kubelet: {featureGates: {A: }}", "empty"},
+		{"kubelet: {kubeReserved: {memory: 1GB}}", `kubeReserved.memory: "1GB" is not a valid quantity`},
+		{"kubelet: {containerLogMaxSize: 10 Mi}", "not a valid quantity"},
+		{"kubelet: {systemReserved: {cpu: 0.5, pid: 100}, evictionHard: {nodefs.available: 5%, memory.available: 1Gi}}", ""},
+		{"files: [{path: /a, mode: 420}]", "the mode 0644 in decimal"},
+		{"files: [{path: /a, mode: 0420, content: “a”}]", ""},
+		{"artifacts: {mirror: 'file://srv/bundle'}", "file:///,"},
 		{"kubelet: {providerID: a}", "use provider_id"},
 		{"kubelet: {cgroupDriver: cgroupfs}", "follows containerd"},
 		{"node_labels: {example.com/" + long + ": " + long + ", empty: }", ""},
@@ -90,7 +96,7 @@ func TestRules(t *testing.T) {
 		{"zone: a, node_labels: {topology.kubernetes.io/zone: b}", "keep one"},
 		{"zone: !secret a", "tags"},
 		{"node_taints: ['a:NoExecute', 'a=b:NoSchedule']", ""},
-		{"node_taints: [a=b]", "not a taint effect"},
+		{"node_taints: [a=b]", "names no effect"},
 		{"node_taints: ['-a=b:NoSchedule']", "not a valid key"},
 		{"node_taints: ['a=b:NoSchedule', 'a=c:NO_SCHEDULE']", "two values"},
 		{"node_name: " + long, ""},
@@ -119,6 +125,55 @@ func TestRules(t *testing.T) {
 	} {
 		_, err := parse("node: {" + c[0] + "}")
 		wantError(t, c[0], err, c[1])
+	}
+}
+
+func TestSlipsAreNamed(t *testing.T) {
+	long := "node:\n  node_labels:\n" + repeat(50, "    a%d: %d\n")
+	for text, part := range map[string]string{
+		"node:\nzone: a":                                               "j.yaml:2: zone: unknown key; it belongs directly under node",
+		"kubeconfig: a":                                                "it belongs under cluster",
+		"node:\n  hosts: [a]":                                          "it belongs at the top level",
+		"hosts: [{host: a, port: 22}]":                                 "it belongs under ssh",
+		"ssh: {xyzzy: 1}":                                              "the keys here are host_key, jump,",
+		"node: {kubelet: {xyzzy: 1}}":                                  "joiner schema lists",
+		"node: {proxy: 'http://p'}":                                    "the keys here are http, https, no_proxy",
+		"node: {zone:a}":                                               "a space after the colon",
+		"node:\n\u00a0\u00a0zone: a":                                   "it holds U+00A0",
+		"node: {before_join: [“echo a”]}":                              "curly quotes",
+		"node: {before_join: ['“echo a”']}":                            "",
+		"hosts: [{zone: a}]":                                           "names no host",
+		"hosts: [{host: a, pool: b}]":                                  "define it under pools",
+		"{pools: {web: }, hosts: [{host: a, pool: gpu}]}":              "the pools are web",
+		"cluster: {token: parse.go}":                                   "use token_file",
+		"cluster: {certificate_authority: ../examples/ca.crt}":         "use certificate_authority_file",
+		"ssh: {private_key_path: '-----BEGIN RSA PRIVATE KEY----- a'}": "the key itself",
+
+		"clusters: []\ncontexts: []":     "j.yaml: this is a kubeconfig",
+		"#cloud-config\nwrite_files: []": "j.yaml: this is a cloud-config",
+		"Host a\n  User b":               "an ssh_config goes with -F",
+
+		long + "   b: c\nssh: {}\n":           "j.yaml:53: not valid YAML",
+		long + "\tb: c\nssh: {}\n":            "line 53 is indented with a tab",
+		long + "    b:c\n    d: e\n":          "line 53 needs a colon and a space",
+		"```yaml\nnode: {}\n```\n":            "line 1 is a Markdown fence",
+		"hosts: [a, gpu[01:16].dc1]\nssh: {}": "line 1 has a range",
+		"s\x00s\x00h\x00:\x00\n\x00":          "save the file as UTF-8",
+		"\uFEFFnode:\n  zone: \xe9\n":         "line 2 is not UTF-8",
+	} {
+		_, err := parse(text)
+		wantError(t, text, err, part)
+	}
+}
+
+func TestSpellingsOfOtherTools(t *testing.T) {
+	for theirs, ours := range map[string]string{
+		"\t" + `{"node": {"provider_id": "a:\/\/b", "before_join": "echo \ud834\udd1e \"\\"}}`: `node: {provider_id: "a://b", before_join: 'echo 𝄞 "\'}`,
+		"node:\n  node_ip: 10.0.0.1, fd00::1":                                                  "node: {node_ip: [10.0.0.1, 'fd00::1']}",
+	} {
+		if got, want := mustParse(t, theirs), mustParse(t, ours); !reflect.DeepEqual(got, want) {
+			t.Errorf("%s gives %+v", theirs, got.Node)
+		}
 	}
 }
 

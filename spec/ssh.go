@@ -1,6 +1,9 @@
 package spec
 
-import "cmp"
+import (
+	"cmp"
+	"strings"
+)
 
 // Normalize checks the login and reads the password files.
 func (s *SSH) Normalize(places Places) error { return normalize(places, s.check) }
@@ -11,6 +14,10 @@ func (s *SSH) check(c *checker, at string) {
 	}
 	if s.Port < 0 || s.Port > 65535 {
 		c.add(at+".port", "%d is not a port", s.Port).Try("give one from 1 to 65535")
+	}
+	// Otherwise the key would be printed as the name of a file that is missing.
+	if strings.Contains(s.PrivateKeyPath, "PRIVATE KEY-----") {
+		c.add(at+".private_key_path", "this is the key itself").Try("give the path of the file that holds it")
 	}
 	s.PrivateKeyPath = c.path(s.PrivateKeyPath)
 	c.load(at+".password", &s.Password, &s.PasswordFile)

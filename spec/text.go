@@ -18,7 +18,8 @@ import (
 // ReadText reads at most limit bytes of UTF-8, or of UTF-16 with a byte
 // order mark.
 func ReadText(r io.Reader, limit int) (string, error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(encoding.UTF8Validator)), int64(limit)+1))
+	decode := transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator)
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, decode), int64(limit)+1))
 	switch {
 	case err == encoding.ErrInvalidUTF8:
 		return "", problem.New("line %d is not UTF-8", bytes.Count(data, []byte("\n"))+1).Try("save the file as UTF-8")
@@ -39,6 +40,11 @@ func (c *checker) path(p string) string {
 		return p
 	}
 	return filepath.Join(c.dir, p)
+}
+
+func (c *checker) isFile(p string) bool {
+	info, err := os.Stat(c.path(p))
+	return err == nil && !info.IsDir()
 }
 
 // load replaces *value with the content of *file, less its final line ends,

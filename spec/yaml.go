@@ -1,11 +1,14 @@
 package spec
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -13,6 +16,9 @@ import (
 
 // parseYAML returns the one document in text, within the limits.
 func parseYAML(text string) (*yaml.Node, error) {
+	if json.Valid([]byte(text)) {
+		text = jsonAsYAML(text)
+	}
 	root := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}
 	for d := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var doc yaml.Node
@@ -30,6 +36,19 @@ func parseYAML(text string) (*yaml.Node, error) {
 	}
 }
 
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// jsonAsYAML respells valid JSON, line for line. The YAML parser refuses \/,
+// surrogate pairs and a leading tab, and takes some characters for line ends.
+func jsonAsYAML(text string) string {
+	return jsonString.ReplaceAllStringFunc(strings.ReplaceAll(text, "\t", " "), func(literal string) string {
+		var s string
+		_ = json.Unmarshal([]byte(literal), &s) // it is part of valid JSON
+		return strconv.QuoteToASCII(s)
+	})
+}
+
+// limitError is a refusal of well-formed YAML.
 type limitError struct {
 	line          int
 	cause, remedy string
