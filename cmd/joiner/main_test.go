@@ -72,7 +72,7 @@ func TestClosedPipeIsQuiet(t *testing.T) {
 func TestNoGzipOnATerminal(t *testing.T) {
 	screen, tty, err := pty.Open()
 	if err != nil {
-		t.Skip(err)
+		t.Fatal(err)
 	}
 	defer func() { _, _ = screen.Close(), tty.Close() }()
 	cmd, stderr := joiner(t, "render", "-f", offline, "--gzip")

@@ -53,20 +53,9 @@ func (b *bundleFlags) run(ctx context.Context, dir string) error {
 			return err
 		}
 	}
-	machines, err := cfg.Machines(nil)
+	specs, err := b.specs(cfg, c)
 	if err != nil {
 		return err
-	}
-	nodes := map[spec.Artifacts]bool{cfg.Node.Artifacts: true}
-	for _, pool := range cfg.Pools {
-		nodes[cfg.Node.Overlay(pool).Artifacts] = true
-	}
-	for _, m := range machines {
-		nodes[m.Node.Artifacts] = true
-	}
-	var specs []*spec.Spec
-	for overrides := range nodes {
-		specs = append(specs, c.Spec(spec.Node{Artifacts: overrides}))
 	}
 
 	ctx, stop := graceful(ctx)
@@ -86,4 +75,18 @@ func (b *bundleFlags) run(ctx context.Context, dir string) error {
 		rows = append(rows, []string{e.Path, "", "", e.SHA256})
 	}
 	return output([]byte(table(rows, nil)))
+}
+
+// specs returns a spec for each set of downloads that the file can give a node.
+func (b *bundleFlags) specs(cfg *spec.Config, c *cluster.Cluster) ([]*spec.Spec, error) {
+	nodes, err := describedNodes(cfg)
+	var specs []*spec.Spec
+	seen := map[spec.Artifacts]bool{}
+	for _, n := range append(nodes, cfg.Node) {
+		if !seen[n.Artifacts] {
+			specs = append(specs, c.Spec(spec.Node{Artifacts: n.Artifacts}))
+		}
+		seen[n.Artifacts] = true
+	}
+	return specs, err
 }

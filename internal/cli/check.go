@@ -3,16 +3,13 @@ package cli
 import (
 	"context"
 	"fmt"
-	"maps"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/joiner/joiner/cluster"
 	"github.com/joiner/joiner/problem"
-	"github.com/joiner/joiner/spec"
 )
 
 type checkFlags struct {
@@ -85,28 +82,15 @@ func (c *checkFlags) run(ctx context.Context) error {
 	return exit(exitFailed)
 }
 
-// describedNodes returns a file's hosts and pools, or its node if it has neither.
-func describedNodes(cfg *spec.Config) ([]spec.Node, error) {
-	machines, err := cfg.Machines(nil)
-	var nodes []spec.Node
-	for _, m := range machines {
-		nodes = append(nodes, m.Node)
-	}
-	for _, name := range slices.Sorted(maps.Keys(cfg.Pools)) {
-		nodes = append(nodes, cfg.Node.Overlay(cfg.Pools[name]))
-	}
-	if nodes == nil {
-		nodes = append(nodes, cfg.Node)
-	}
-	return nodes, err
-}
-
 func checkText(report *cluster.Report, paint func(colour, s string) string) string {
 	const margin = len("not checked  cloud-provider  ")
 	colours := map[cluster.Status]string{cluster.OK: green, cluster.Warning: yellow, cluster.Failed: red, cluster.NotChecked: faint}
 	var b strings.Builder
 	for _, f := range report.Checks {
-		lines := slices.Concat(fold(f.Cause, 80-margin), fold(f.Remedy, 80-margin))
+		lines := fold(f.Cause, helpWidth-margin, "")
+		if f.Remedy != "" {
+			lines = append(lines, fold(f.Remedy, helpWidth-margin, "")...)
+		}
 		write(&b, "%s  %-14s  %s\n", paint(colours[f.Status], fmt.Sprintf("%-11s", f.Status)), f.Name, strings.Join(lines, "\n"+strings.Repeat(" ", margin)))
 	}
 	verdict := "Nothing was found that keeps a node from joining."
@@ -117,16 +101,4 @@ func checkText(report *cluster.Report, paint func(colour, s string) string) stri
 		verdict = "No check failed, but it is not known that a node would get its certificate."
 	}
 	return b.String() + "\n" + verdict + "\n"
-}
-
-// fold makes text printable and breaks it between words.
-func fold(text string, width int) (lines []string) {
-	for word := range strings.FieldsSeq(printable(text)) {
-		if last := len(lines) - 1; last >= 0 && len(lines[last])+1+len(word) <= width {
-			lines[last] += " " + word
-		} else {
-			lines = append(lines, word)
-		}
-	}
-	return lines
 }

@@ -9,24 +9,17 @@ import (
 	"strings"
 
 	"github.com/joiner/joiner/hwdetect"
-	"github.com/joiner/joiner/spec"
 )
 
 // describeKinds describes each kind of machine once, the most common first. Of
 // the others it gives only the labels that differ, so that an odd one stands out.
 func describeKinds(hosts []detectedJSON) string {
-	var kinds [][]detectedJSON
-	index := map[string]int{}
-	for _, d := range hosts {
+	kinds := groupBy(hosts, func(d detectedJSON) string {
 		if d.Hardware == nil {
-			continue
+			return ""
 		}
-		key := d.Hardware.Shape() + d.choice()
-		if _, ok := index[key]; !ok {
-			index[key], kinds = len(kinds), append(kinds, nil)
-		}
-		kinds[index[key]] = append(kinds[index[key]], d)
-	}
+		return d.Hardware.Shape() + d.choice()
+	})
 	slices.SortStableFunc(kinds, func(a, b []detectedJSON) int { return len(b) - len(a) })
 
 	var sections []string
@@ -43,17 +36,9 @@ func describeKinds(hosts []detectedJSON) string {
 		if i > 0 {
 			usual = kinds[0][0].Labels
 		}
-		sections = append(sections, strings.Join(wrap(title+":", ""), "\n")+"\n"+indent(kind[0].describe(usual)))
+		sections = append(sections, heading(title)+indent(kind[0].describe(usual)))
 	}
 	return strings.Join(sections, "\n")
-}
-
-func indent(text string) string {
-	var b strings.Builder
-	for line := range strings.Lines(text) {
-		b.WriteString(strings.TrimRight("  "+line, " \n") + "\n")
-	}
-	return b.String()
 }
 
 func (d detectedJSON) choice() string {
@@ -95,24 +80,29 @@ func (d detectedJSON) describe(usual map[string]string) string {
 	} else {
 		line("", "driver to install: %s", d.choice())
 	}
+	return b.String() + describeLabels(d.Labels, usual)
+}
 
-	labels := "\nlabels:\n"
-	if len(usual) > 0 {
-		labels = "\nlabels that differ from the first kind's:\n"
-	}
-	listed := ""
-	for _, key := range slices.Sorted(maps.Keys(spec.Node{Labels: usual}.Overlay(spec.Node{Labels: d.Labels}).Labels)) {
-		value, present := d.Labels[key]
+// describeLabels lists the labels that differ from the usual ones.
+func describeLabels(labels, usual map[string]string) string {
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(labels)), maps.Keys(usual))
+	slices.Sort(keys)
+	var b strings.Builder
+	for _, key := range slices.Compact(keys) {
+		value, present := labels[key]
 		if other, ok := usual[key]; !present {
-			listed += "  no " + printable(key) + "\n"
+			write(&b, "  no %s\n", printable(key))
 		} else if !ok || other != value {
-			listed += "  " + printable(key+"="+value) + "\n"
+			write(&b, "  %s\n", printable(key+"="+value))
 		}
 	}
-	if listed != "" {
-		b.WriteString(labels + listed)
+	switch {
+	case b.Len() == 0:
+		return ""
+	case len(usual) > 0:
+		return "\nlabels that differ from the first kind's:\n" + b.String()
 	}
-	return b.String()
+	return "\nlabels:\n" + b.String()
 }
 
 // gpuTable lists the GPUs that the driver sees, then the others on the bus.

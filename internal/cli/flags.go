@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"fmt"
 	"maps"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -109,48 +107,18 @@ func open(path string) (name string, f *os.File, err error) {
 	return path, f, nil
 }
 
-// choice adds a flag that takes one of the values; the first is its default.
-func choice(cmd *cobra.Command, to *string, name, short, usage string, values ...string) {
-	*to = values[0]
-	values = slices.DeleteFunc(slices.Clone(values), func(v string) bool { return v == "" })
-	if len(values) <= 3 {
-		usage += ": " + strings.Join(values, " or ")
+// describedNodes returns a file's hosts and pools, or its node if it has neither.
+func describedNodes(cfg *spec.Config) ([]spec.Node, error) {
+	machines, err := cfg.Machines(nil)
+	var nodes []spec.Node
+	for _, m := range machines {
+		nodes = append(nodes, m.Node)
 	}
-	cmd.Flags().VarP(&choiceValue{to, values}, name, short, usage)
-	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
-}
-
-type choiceValue struct {
-	to     *string
-	values []string
-}
-
-func (c *choiceValue) String() string { return *c.to }
-func (c *choiceValue) Type() string   { return "name" }
-func (c *choiceValue) Set(s string) error {
-	if !slices.Contains(c.values, s) {
-		return fmt.Errorf("not one of %s", strings.Join(c.values, ", "))
+	for _, name := range slices.Sorted(maps.Keys(cfg.Pools)) {
+		nodes = append(nodes, cfg.Node.Overlay(cfg.Pools[name]))
 	}
-	*c.to = s
-	return nil
-}
-
-// optional adds a boolean flag that leaves *to nil unless it is given.
-func optional(cmd *cobra.Command, to **bool, name, usage string) {
-	cmd.Flags().BoolFunc(name, usage, func(s string) error {
-		value, err := strconv.ParseBool(s)
-		*to = &value
-		return err
-	})
-}
-
-// positive checks flags whose zero would silently mean the default.
-func positive(values map[string]int64) error {
-	var errs []error
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		if values[name] <= 0 {
-			errs = append(errs, problem.Invalid(name, "not above zero").Try("give a larger value, or leave the flag out"))
-		}
+	if nodes == nil {
+		nodes = append(nodes, cfg.Node)
 	}
-	return problem.Join(errs...)
+	return nodes, err
 }

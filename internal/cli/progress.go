@@ -18,11 +18,10 @@ import (
 type progress struct {
 	live, verbose, quiet bool
 	paint                func(colour, s string) string
-	ticker               *time.Ticker
 	stopped              chan struct{}
 	asking               sync.Mutex // held for the length of a pause
 
-	mu                  sync.Mutex
+	mu                  sync.Mutex // guards all below, and stderr; taken after asking
 	busy                []*activity
 	total, done, failed int
 	drawn               int // lines on the screen that the next draw replaces
@@ -38,12 +37,12 @@ type activity struct {
 func newProgress(hosts int, verbose, quiet bool) *progress {
 	p := &progress{
 		live: isTerminal(os.Stderr) && os.Getenv("TERM") != "dumb", verbose: verbose, quiet: quiet,
-		paint: painter(os.Stderr), total: hosts, ticker: time.NewTicker(100 * time.Millisecond), stopped: make(chan struct{}),
+		paint: painter(os.Stderr), total: hosts, stopped: make(chan struct{}),
 	}
 	go func() {
-		for {
+		for tick := time.Tick(100 * time.Millisecond); ; {
 			select {
-			case <-p.ticker.C:
+			case <-tick:
 				p.locked(p.draw)
 			case <-p.stopped:
 				return
@@ -59,8 +58,8 @@ func (p *progress) locked(f func()) {
 	f()
 }
 
+// stop clears the display for good.
 func (p *progress) stop() {
-	p.ticker.Stop()
 	close(p.stopped)
 	p.pause()
 }
@@ -91,15 +90,16 @@ func (p *progress) event(e bootstrap.Event) {
 	if e.Done != nil || e.Step == "" {
 		p.busy = slices.Delete(p.busy, i, i+1)
 	}
+	logged := !p.live && !p.quiet // plain lines stand in for the live ones
 	switch {
 	case e.Done != nil:
 		if p.done++; e.Done.Err != nil {
 			p.failed++
 		}
-		if !p.live && !p.quiet && e.Done.Outcome != bootstrap.Unchanged || p.verbose {
+		if p.verbose || logged && e.Done.Outcome != bootstrap.Unchanged {
 			write(&p.held, "%s: %s\n", printable(e.Host), e.Done.Outcome)
 		}
-	case news && e.Step != "" && (p.verbose || !p.live && !p.quiet && (e.Detail != "" || slices.Contains(milestones(), e.Step))):
+	case news && e.Step != "" && (p.verbose || logged && (e.Detail != "" || slices.Contains(milestones, e.Step))):
 		write(&p.held, "%s\n", printable(strings.TrimSuffix(e.Host+": "+e.Step+": "+e.Detail, ": ")))
 	}
 	if !p.live && !p.paused {
@@ -108,9 +108,7 @@ func (p *progress) event(e bootstrap.Event) {
 }
 
 // milestones are the steps that may take long enough to deserve a line in a log.
-func milestones() []string {
-	return []string{"drain", "upload", "before_join", "download", "reboot", "kubelet", "after_join", "undo", "reconnect", "clean"}
-}
+var milestones = []string{"drain", "upload", "before_join", "download", "reboot", "kubelet", "after_join", "undo", "reconnect", "clean"}
 
 // flush replaces the live lines with those that are held, and then with frame.
 func (p *progress) flush(frame string) {
@@ -135,10 +133,15 @@ func (p *progress) draw() {
 		return
 	}
 	// Hosts that wait for their turn make way for those that work.
-	shown := slices.Clone(p.busy)
-	slices.SortStableFunc(shown, func(a, b *activity) int {
-		return strings.Compare(fmt.Sprint(a.Step == "queued", a.Host), fmt.Sprint(b.Step == "queued", b.Host))
-	})
+	var working, queued []*activity
+	for _, a := range slices.SortedFunc(slices.Values(p.busy), func(a, b *activity) int { return strings.Compare(a.Host, b.Host) }) {
+		if a.Step == "queued" {
+			queued = append(queued, a)
+		} else {
+			working = append(working, a)
+		}
+	}
+	shown := slices.Concat(working, queued)
 	shown = shown[:min(len(shown), max(height-2, 0))]
 	nameWidth := 0
 	for _, a := range shown {
@@ -169,11 +172,4 @@ func (a *activity) detail() string {
 		return fmt.Sprintf("%d MB", a.Bytes/1e6)
 	}
 	return a.Detail
-}
-
-func seconds(d time.Duration) string {
-	if d < time.Minute {
-		return fmt.Sprintf("%.1fs", d.Seconds())
-	}
-	return d.Round(time.Second).String()
 }

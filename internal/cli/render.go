@@ -28,8 +28,8 @@ func renderCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "render",
 		Short: "Print userdata that joins a new machine",
-		Long: "Print userdata that joins a new machine. Nothing else goes to stdout.\n\nTargets: " +
-			strings.Join(render.TargetNames()[:5], ", ") + ",\n" + strings.Join(render.TargetNames()[5:], ", ") + ".",
+		Long: "Print userdata that joins a new machine. Nothing else goes to stdout.\n\n" +
+			strings.Join(fold("Targets: "+strings.Join(render.TargetNames(), ", ")+".", helpWidth, ""), "\n"),
 		Example: `  # For the current kubeconfig context; mints a token that lasts an hour
   joiner render --target hcloud --label pool=web > userdata.yaml
 

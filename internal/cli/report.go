@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
-
-	"golang.org/x/term"
 
 	"github.com/joiner/joiner/bootstrap"
 	"github.com/joiner/joiner/problem"
 )
+
+// outcomeColumn is where the tables of apply, reset and status have the outcome.
+const outcomeColumn = 2
 
 func anyFailed(results []*bootstrap.Result) bool {
 	return slices.ContainsFunc(results, func(r *bootstrap.Result) bool { return r.Outcome == bootstrap.Failed })
@@ -21,11 +21,12 @@ func anyFailed(results []*bootstrap.Result) bool {
 
 // report prints the results of apply or reset, and gives the exit status.
 func (ff *fleetFlags) report(results []*bootstrap.Result) error {
+	expected := map[bootstrap.Outcome]string{bootstrap.Joined: "would join", bootstrap.Updated: "would update", bootstrap.WasReset: "would reset"}
 	rows := [][]string{{"HOST", "NODE", "RESULT", "TIME"}}
 	for _, r := range results {
 		outcome := string(r.Outcome)
-		if would, ok := map[bootstrap.Outcome]string{bootstrap.Joined: "join", bootstrap.Updated: "update", bootstrap.WasReset: "reset"}[r.Outcome]; ok && ff.dryRun {
-			outcome = "would " + would
+		if would, ok := expected[r.Outcome]; ok && ff.dryRun {
+			outcome = would
 		}
 		var took time.Duration
 		for _, s := range r.Steps {
@@ -63,7 +64,7 @@ func (ff *fleetFlags) reportStatus(results []*bootstrap.Result) error {
 func (ff *fleetFlags) print(results []*bootstrap.Result, rows [][]string, withChanges bool) error {
 	paint := painter(os.Stdout)
 	text := table(rows, func(row, column int, cell string) string {
-		if row == 0 || column != 2 {
+		if row == 0 || column != outcomeColumn {
 			return cell
 		}
 		return paint(outcomeColour(results[row-1].Outcome), cell)
@@ -109,30 +110,37 @@ func outcomeColour(o bootstrap.Outcome) string {
 	return green
 }
 
+// tally counts the rows of each outcome.
 func tally(rows [][]string) string {
-	counts := map[string]int{}
-	var order []string
-	for _, row := range rows {
-		if counts[row[2]]++; counts[row[2]] == 1 {
-			order = append(order, row[2])
-		}
+	var counts []string
+	for _, same := range groupBy(rows, func(row []string) string { return row[outcomeColumn] }) {
+		counts = append(counts, fmt.Sprint(len(same), " ", same[0][outcomeColumn]))
 	}
-	for i, outcome := range order {
-		order[i] = fmt.Sprint(counts[outcome], " ", outcome)
-	}
-	return "\n" + strings.Join(order, ", ") + "\n"
+	return "\n" + strings.Join(counts, ", ") + "\n"
 }
 
 func changeLines(r *bootstrap.Result, paint func(colour, s string) string) (lines []string) {
 	for _, c := range r.Changes {
-		if lines = append(lines, printable(c.What)); c.Disruptive {
-			lines[len(lines)-1] += paint(yellow, " (disruptive)")
+		what := printable(c.What)
+		if c.Disruptive {
+			what += paint(yellow, " (disruptive)")
 		}
+		lines = append(lines, what)
 		for _, line := range c.Diff {
-			lines = append(lines, "    "+paint(map[string]string{"+": green, "-": red}[line[:min(1, len(line))]], printable(line)))
+			lines = append(lines, "    "+paint(diffColour(line), printable(line)))
 		}
 	}
 	return lines
+}
+
+func diffColour(line string) string {
+	switch {
+	case strings.HasPrefix(line, "+"):
+		return green
+	case strings.HasPrefix(line, "-"):
+		return red
+	}
+	return ""
 }
 
 func stepLines(r *bootstrap.Result) (lines []string) {
@@ -145,8 +153,7 @@ func stepLines(r *bootstrap.Result) (lines []string) {
 // failures tells each cause once, with the log of the first host that has it.
 func failures(results []*bootstrap.Result) string {
 	paint := painter(os.Stderr)
-	var b strings.Builder
-	for _, g := range groupBy(results, func(r *bootstrap.Result) (lines []string) {
+	causes := linesOf(func(r *bootstrap.Result) (lines []string) {
 		for _, p := range problem.Split(r.Err) {
 			cause := strings.TrimPrefix(p.Place+": "+p.Cause, ": ")
 			if r.FailedStep != "" && r.FailedStep != "connect" && r.FailedStep != "probe" {
@@ -160,92 +167,16 @@ func failures(results []*bootstrap.Result) string {
 			}
 		}
 		return lines
-	}) {
-		write(&b, "\n%s", g)
-		if first := g.hosts[0]; len(first.Log) > 0 {
+	})
+	var b strings.Builder
+	for _, hosts := range groupBy(results, causes.text) {
+		write(&b, "\n%s", section(hosts, causes))
+		if first := hosts[0]; len(first.Log) > 0 {
 			write(&b, "  log of %s:\n", printable(first.Host))
 			for _, line := range first.Log {
 				write(&b, "    %s\n", paint(faint, printable(line)))
 			}
 		}
-	}
-	return b.String()
-}
-
-// group is some hosts and the lines that they have in common.
-type group struct {
-	hosts []*bootstrap.Result
-	lines []string
-}
-
-func (g *group) String() string {
-	var names []string
-	for _, r := range g.hosts {
-		names = append(names, r.Host)
-	}
-	return strings.Join(wrap(hostList(names)+":", ""), "\n") + "\n  " + strings.Join(g.lines, "\n  ") + "\n"
-}
-
-func groupBy(results []*bootstrap.Result, lines func(*bootstrap.Result) []string) []*group {
-	var groups []*group
-	byText := map[string]*group{}
-	for _, r := range results {
-		own := lines(r)
-		text := strings.Join(own, "\n")
-		if byText[text] == nil && text != "" {
-			byText[text] = &group{lines: own}
-			groups = append(groups, byText[text])
-		}
-		if g := byText[text]; g != nil {
-			g.hosts = append(g.hosts, r)
-		}
-	}
-	return groups
-}
-
-func grouped(results []*bootstrap.Result, lines func(*bootstrap.Result) []string) string {
-	var b strings.Builder
-	for _, g := range groupBy(results, lines) {
-		b.WriteString(g.String())
-	}
-	return b.String()
-}
-
-// wrap makes text printable and, on a terminal, folds it between words.
-func wrap(text, indent string) []string {
-	text = printable(text)
-	width, _, err := term.GetSize(int(os.Stderr.Fd()))
-	var lines []string
-	for width -= 3; err == nil && width > 20 && len(text) > width; {
-		i := strings.LastIndex(text[:width], " ")
-		if i < 2*len(indent)+1 {
-			break
-		}
-		lines, text = append(lines, text[:i]), indent+text[i+1:]
-	}
-	return append(lines, text)
-}
-
-// table aligns printable cells. style, if set, may colour one.
-func table(rows [][]string, style func(row, column int, cell string) string) string {
-	widths := map[int]int{}
-	for _, row := range rows {
-		for i, cell := range row {
-			widths[i] = max(widths[i], utf8.RuneCountInString(printable(cell)))
-		}
-	}
-	var b strings.Builder
-	for n, row := range rows {
-		line := ""
-		for i, cell := range row {
-			cell = printable(cell)
-			gap := strings.Repeat(" ", widths[i]-utf8.RuneCountInString(cell)+2)
-			if style != nil {
-				cell = style(n, i, cell)
-			}
-			line += cell + gap
-		}
-		b.WriteString(strings.TrimRight(line, " ") + "\n")
 	}
 	return b.String()
 }

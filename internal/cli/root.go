@@ -6,10 +6,8 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -89,7 +87,7 @@ func Command() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 80 "))
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", fmt.Sprintf(".FlagUsagesWrapped %d ", helpWidth)))
 	root.AddCommand(renderCommand(), applyCommand(), statusCommand(), resetCommand(), detectCommand(), checkCommand(), bundleCommand(),
 		&cobra.Command{
 			Use: "schema", Short: "Print the JSON Schema of the config file", Args: cobra.NoArgs,
@@ -109,24 +107,4 @@ func currentVersion() string {
 		return info.Main.Version
 	}
 	return version
-}
-
-// output writes a result. A reader that has left is no error.
-func output(data []byte) error {
-	if _, err := os.Stdout.Write(data); err != nil && !errors.Is(err, syscall.EPIPE) {
-		return err
-	}
-	return nil
-}
-
-func indented(v any) []byte {
-	data, _ := json.MarshalIndent(v, "", "  ") // callers pass JSON values only
-	return append(data, '\n')
-}
-
-// write is for messages, whose loss must not stop the work.
-func write(w io.Writer, format string, args ...any) { _, _ = fmt.Fprintf(w, format, args...) }
-
-func say(format string, args ...any) {
-	write(os.Stderr, "joiner: %s\n", printable(problem.Redact(fmt.Sprintf(format, args...))))
 }
