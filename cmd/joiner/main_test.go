@@ -82,6 +82,26 @@ func TestNoGzipOnATerminal(t *testing.T) {
 	}
 }
 
+// The link stands for /dev/stdout, with stdout redirected to a file.
+func TestOutKeepsALinkToStdout(t *testing.T) {
+	dir := t.TempDir()
+	link := filepath.Join(dir, "stdout")
+	file, err := os.Create(filepath.Join(dir, "userdata"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = file.Close() }()
+	if err := os.Symlink(file.Name(), link); err != nil {
+		t.Fatal(err)
+	}
+	cmd, stderr := joiner(t, "render", "-f", offline, "--out", link)
+	cmd.Stdout = file
+	err = cmd.Run()
+	if data, _ := os.ReadFile(file.Name()); err != nil || !bytes.HasPrefix(data, []byte("#cloud-config\n")) {
+		t.Errorf("stdout has %d bytes: %v %s", len(data), err, stderr)
+	}
+}
+
 func TestHelp(t *testing.T) {
 	calls := [][]string{{"--help"}}
 	for _, c := range cli.Command().Commands() {

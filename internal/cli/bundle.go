@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -28,7 +29,12 @@ Give DIR to apply --bundle, or serve it as artifacts.mirror. The cluster is
 asked only for its version, and not at all if that is given.`,
 		Example: `  joiner bundle ./bundle -f joiner.yaml --image pause.tar
   joiner bundle ./bundle --kubernetes-version 1.34 --arch amd64,arm64`,
-		Args: cobra.ExactArgs(1),
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("bundle takes the name of one folder")
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, args []string) error { return b.run(cmd.Context(), args[0]) },
 	}
 	cmd.Flags().StringSliceVar(&b.arches, "arch", []string{"amd64"}, "`architectures`: amd64, arm64 or both")

@@ -30,7 +30,7 @@ deletes both. The exit status is 1 if a check fails.`,
 
   # Add the RBAC that a cluster not made by kubeadm lacks
   joiner check --rbac | kubectl apply -f -`,
-		Args: cobra.NoArgs,
+		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd.Context()) },
 	}
 	cmd.Flags().BoolVar(&c.rbac, "rbac", false, "print only the missing RBAC to stdout")

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"maps"
 	"os"
 	"slices"
@@ -22,7 +23,7 @@ type input struct {
 
 func (in *input) addFileFlags(cmd *cobra.Command) {
 	cmd.Flags().SortFlags = false
-	cmd.Flags().StringVarP(&in.file, "file", "f", "", "config `file`, or - for stdin")
+	cmd.Flags().VarP((*soleFile)(&in.file), "file", "f", "config `file`, or - for stdin")
 	choice(cmd, &in.output, "output", "o", "form of the result", "text", "json")
 }
 
@@ -70,9 +71,11 @@ func (in *input) load() (*spec.Config, spec.Node, error) {
 	in.node.Labels = map[string]string{}
 	for _, label := range in.labels {
 		key, value, ok := strings.Cut(label, "=")
-		if in.node.Labels[key] = value; !ok {
+		if !ok {
 			errs = append(errs, problem.Invalid("--label", "%q has no value", label).Try("write key=value, or key= for an empty one"))
+			continue
 		}
+		in.node.Labels[key] = value
 	}
 	for _, taint := range in.taints {
 		in.node.Taints = append(in.node.Taints, spec.ParseTaint(taint))
@@ -96,10 +99,16 @@ func (in *input) readFile() (*spec.Config, error) {
 	return spec.Parse(name, f)
 }
 
-// open takes - for stdin.
+// open takes - for stdin. The name is for errors.
 func open(path string) (name string, f *os.File, err error) {
 	if path == "-" {
+		if _, err := os.Stdin.Stat(); errors.Is(err, os.ErrClosed) {
+			return "", nil, problem.Invalid("", "two flags read stdin").Try("give one of them a file")
+		}
 		return "stdin", os.Stdin, nil
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return "", nil, problem.Invalid(path, "this is a folder").Try("name a file")
 	}
 	if f, err = os.Open(path); err != nil {
 		return "", nil, problem.Invalid("", "%w", err).Try("check the path")

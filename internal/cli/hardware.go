@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"io"
+	"strings"
 
 	"github.com/joiner/joiner/hwdetect"
 	"github.com/joiner/joiner/problem"
@@ -20,29 +22,41 @@ func readHardware(path string) (*hwdetect.Inventory, error) {
 		return nil, err
 	}
 	defer func() { _ = f.Close() }()
-	text, err := spec.ReadText(f, 16*spec.MaxFileSize)
+	inventory, err := parseHardware(f)
 	if err != nil {
-		return nil, problem.Invalid(name, "%w", err)
+		p := problem.Split(err)[0]
+		p.Place, p.Input = name, true
+		return nil, p
 	}
-	var all struct {
-		Hosts []struct{ Hardware json.RawMessage }
+	return inventory, nil
+}
+
+func parseHardware(r io.Reader) (*hwdetect.Inventory, error) {
+	const again = "run joiner detect -o json on one host of the kind that will boot"
+	text, err := spec.ReadText(r, 16*spec.MaxFileSize)
+	if err != nil {
+		return nil, err
 	}
-	inventories := [][]byte{[]byte(text)}
-	if json.Unmarshal(inventories[0], &all) == nil && len(all.Hosts) > 0 {
-		inventories = nil
-		for _, h := range all.Hosts {
-			inventories = append(inventories, h.Hardware)
+	var detection struct {
+		Hosts []struct {
+			Host, Error string
+			Hardware    json.RawMessage
 		}
+	}
+	if json.Unmarshal([]byte(text), &detection) != nil || len(detection.Hosts) == 0 {
+		return hwdetect.ReadInventory(strings.NewReader(text))
 	}
 	var first *hwdetect.Inventory
-	for _, data := range inventories {
-		inventory, err := hwdetect.ReadInventory(bytes.NewReader(data))
+	for _, h := range detection.Hosts {
+		if h.Error != "" {
+			return nil, problem.New("detect had failed on %s: %s", h.Host, h.Error).Try(again)
+		}
+		inventory, err := hwdetect.ReadInventory(bytes.NewReader(h.Hardware))
 		if err != nil {
-			p := problem.Split(err)[0]
-			return nil, problem.Invalid(name, "%s", p.Cause).Try("%s", p.Remedy)
+			return nil, err
 		}
 		if first = cmp.Or(first, inventory); inventory.Shape() != first.Shape() {
-			return nil, problem.Invalid(name, "it describes machines that differ").Try("run joiner detect -o json on one host of the kind that will boot")
+			return nil, problem.New("it describes machines that differ").Try(again)
 		}
 	}
 	return first, nil

@@ -39,7 +39,7 @@ func renderCommand() *cobra.Command {
   # With no network at all
   joiner render --endpoint 10.0.0.1:6443 --ca-file ca.crt --token-file token \
     --kubernetes-version 1.34 --cluster-dns 10.96.0.10`,
-		Args: cobra.NoArgs,
+		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return r.run(cmd.Context()) },
 	}
 	f := cmd.Flags()
@@ -114,21 +114,32 @@ func (r *renderFlags) run(ctx context.Context) error {
 }
 
 func (r *renderFlags) checkOutput() error {
+	if info, err := os.Stat(r.path); err == nil && info.IsDir() {
+		return problem.Invalid("--out", "%s is a folder", r.path).Try("name a file")
+	}
 	switch e, err := r.out.Encoding(); {
 	case err != nil || !e.Gzip || e.Base64:
 		return err
 	case r.output == "json":
 		return problem.Invalid("--gzip", "JSON cannot hold raw gzip").Try("add --base64")
-	case r.path == "" && isTerminal(os.Stdout):
+	case r.toStdout() && isTerminal(os.Stdout):
 		return problem.Invalid("--gzip", "refusing to write gzip to a terminal").Try("redirect it, or add --out or --base64")
 	}
 	return nil
 }
 
+// toStdout is also true of a link such as /dev/stdout, which write must not replace.
+func (r *renderFlags) toStdout() bool {
+	_, linkErr := os.Readlink(r.path)
+	target, _ := os.Stat(r.path)
+	stdout, _ := os.Stdout.Stat()
+	return r.path == "" || r.path == "-" || linkErr == nil && os.SameFile(target, stdout)
+}
+
 // write replaces a file instead of truncating it, so that one which others could
 // read, or hold open, never gets the token.
 func (r *renderFlags) write(data []byte) error {
-	if r.path == "" || r.path == "-" {
+	if r.toStdout() {
 		return output(data)
 	}
 	if info, err := os.Stat(r.path); err == nil && !info.Mode().IsRegular() {

@@ -51,7 +51,7 @@ func Main() int {
 		return int(status)
 	}
 	if !started {
-		err = problem.Invalid("", "%w", err).Try("see %s --help", cmd.CommandPath())
+		err = usageProblem(cmd, os.Args[1:], err)
 	}
 	problems := problem.Split(err)
 	for _, p := range problems {
@@ -86,19 +86,32 @@ func Command() *cobra.Command {
 		Version:       currentVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
+		// usageProblem makes the suggestions, in the form of every other remedy.
+		DisableSuggestions:         true,
+		SuggestionsMinimumDistance: 2,
 	}
 	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", fmt.Sprintf(".FlagUsagesWrapped %d ", helpWidth)))
 	root.AddCommand(renderCommand(), applyCommand(), statusCommand(), resetCommand(), detectCommand(), checkCommand(), bundleCommand(),
 		&cobra.Command{
-			Use: "schema", Short: "Print the JSON Schema of the config file", Args: cobra.NoArgs,
+			Use: "schema", Short: "Print the JSON Schema of the config file", Args: noArgs,
 			Example: "  joiner schema > joiner.schema.json",
 			RunE:    func(*cobra.Command, []string) error { return output(spec.Schema()) },
 		},
 		&cobra.Command{
-			Use: "version", Short: "Print joiner's version", Args: cobra.NoArgs,
+			Use: "version", Short: "Print joiner's version", Args: noArgs,
 			Example: "  joiner version",
 			RunE:    func(*cobra.Command, []string) error { return output([]byte("joiner " + currentVersion() + "\n")) },
 		})
+	synonyms := map[string][]string{
+		"apply": {"join", "add", "install", "upgrade"}, "render": {"userdata", "generate"}, "reset": {"remove", "delete", "leave"},
+	}
+	for _, cmd := range root.Commands() {
+		cmd.SuggestFor = synonyms[cmd.Name()]
+		if cmd.Args == nil {
+			cmd.Args = cobra.ArbitraryArgs
+		}
+		cmd.Args = cobra.MatchAll(strayArgs, cmd.Args)
+	}
 	return root
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -32,9 +33,27 @@ func (c *choiceValue) String() string { return *c.to }
 func (c *choiceValue) Type() string   { return "name" }
 func (c *choiceValue) Set(s string) error {
 	if !slices.Contains(c.values, s) {
-		return fmt.Errorf("not one of %s", strings.Join(c.values, ", "))
+		return fmt.Errorf("give one of %s", strings.Join(c.values, ", "))
 	}
 	*c.to = s
+	return nil
+}
+
+// soleFile is a flag that names one file. A second name or an empty one, as from
+// an unset variable, would otherwise drop a file's settings without a word.
+type soleFile string
+
+func (f *soleFile) String() string { return string(*f) }
+func (f *soleFile) Type() string   { return "file" }
+func (f *soleFile) Set(s string) error {
+	switch {
+	case s == "":
+		return errors.New("name a file, or leave the flag out")
+	// Shell completion parses the flags twice.
+	case *f != "" && string(*f) != s:
+		return fmt.Errorf("joiner reads one config file, and %s is given already", *f)
+	}
+	*f = soleFile(s)
 	return nil
 }
 
