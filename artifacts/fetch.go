@@ -9,14 +9,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net/http"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/sync/errgroup"
@@ -35,37 +33,18 @@ func Fetch(ctx context.Context, dir string, specs []*spec.Spec, arches, images [
 	} else if err != nil {
 		return nil, err
 	}
-	for _, image := range images {
-		e, err := b.addImage(image)
-		if err != nil {
-			return nil, problem.Invalid("", "cannot add an image: %w", err).Try("give an archive from docker save or ctr images export")
-		}
-		b.Images = upsert(b.Images, e)
-		done(e)
+	if err := b.addImages(images, done); err != nil {
+		return nil, err
 	}
-
-	wanted := map[Entry]Artifact{}
-	for _, s := range specs {
-		for i, a := range Select(s) {
-			if !spec.HasPatch(a.Version) {
-				if a.Version, err = b.resolve(ctx, s.Node.Artifacts.Mirror, a.Version); err != nil {
-					return nil, err
-				}
-			}
-			for _, arch := range arches {
-				e := Entry{Name: a.Name, Version: a.Version, Source: a.Source, Arch: arch, Path: mirrorPath(releases()[i].url, a.Version, arch)}
-				if a.Source != "" {
-					e.Path = path.Join("custom", a.Source, e.Path)
-				}
-				wanted[e] = a.For(arch)
-			}
-		}
+	wanted, err := b.plan(ctx, specs, arches)
+	if err != nil {
+		return nil, err
 	}
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
-	for e, a := range wanted {
+	for e, w := range wanted {
 		group.Go(func() (err error) {
-			if e.SHA256, err = b.download(ctx, a, e); err == nil {
+			if e.SHA256, err = b.download(ctx, w, e); err == nil {
 				mu.Lock()
 				defer mu.Unlock()
 				b.Artifacts = upsert(b.Artifacts, e)
@@ -77,9 +56,55 @@ func Fetch(ctx context.Context, dir string, specs []*spec.Spec, arches, images [
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
+	for e, w := range wanted {
+		if err := b.serve(w, e); err != nil {
+			return nil, err
+		}
+	}
 	manifest, _ := json.MarshalIndent(b, "", "  ") // holds strings only
 	_, err = b.write(manifestName, bytes.NewReader(append(manifest, '\n')), nil)
 	return b, err
+}
+
+// want is a download for one architecture.
+type want struct {
+	Artifact
+	upstream release
+	ownURL   bool
+}
+
+// plan returns what to download, by the entry that it will become.
+func (b *Bundle) plan(ctx context.Context, specs []*spec.Spec, arches []string) (_ map[Entry]want, err error) {
+	wanted := map[Entry]want{}
+	for _, s := range specs {
+		for i, a := range Select(s) {
+			if !spec.HasPatch(a.Version) {
+				if a.Version, err = b.resolve(ctx, s.Node.Artifacts.Mirror, a.Version); err != nil {
+					return nil, err
+				}
+			}
+			r := releases()[i]
+			for _, arch := range arches {
+				e := Entry{Name: a.Name, Version: a.Version, Source: a.Source, Arch: arch, Path: mirrorPath(r.url, a.Version, arch)}
+				if a.Source != "" {
+					e.Path = path.Join("custom", a.Source, e.Path)
+				}
+				wanted[e] = want{a.For(arch), r, s.Node.Artifacts.ByName()[r.key].URL != ""}
+			}
+		}
+	}
+	return wanted, nil
+}
+
+// serve copies a download that has a pinned checksum to where nodes look for it
+// on a mirror, unless the release is there.
+func (b *Bundle) serve(w want, e Entry) error {
+	name := mirrorPath(w.upstream.url, e.Version, e.Arch)
+	if w.ownURL || slices.ContainsFunc(b.Artifacts, func(other Entry) bool { return other.Path == name }) {
+		return nil
+	}
+	_, err := b.copy(name, b.File(e))
+	return err
 }
 
 func upsert(entries []Entry, e Entry) []Entry {
@@ -90,17 +115,6 @@ func upsert(entries []Entry, e Entry) []Entry {
 
 func mirrorPath(url, version, arch string) string {
 	return strings.TrimPrefix(Artifact{Version: version, URL: url}.For(arch).URL, "https://")
-}
-
-func (b *Bundle) addImage(file string) (e Entry, err error) {
-	f, err := os.Open(file)
-	if err != nil {
-		return e, err
-	}
-	defer func() { _ = f.Close() }()
-	e.Path = "images/" + filepath.Base(file)
-	e.SHA256, err = b.write(e.Path, f, nil)
-	return e, err
 }
 
 // resolve returns a minor's newest release, and keeps the answer for nodes that
@@ -118,7 +132,9 @@ func (b *Bundle) resolve(ctx context.Context, mirror, minor string) (string, err
 	return v, err
 }
 
-func (b *Bundle) download(ctx context.Context, a Artifact, e Entry) (sum string, err error) {
+// download makes the entry's file right, and keeps the release's checksum file
+// for nodes that use the bundle as their mirror.
+func (b *Bundle) download(ctx context.Context, a want, e Entry) (sum string, err error) {
 	listed := a.Sum
 	if !digest.MatchString(a.Sum) {
 		if listed, err = getText(ctx, a.Sum); err != nil {
@@ -138,8 +154,7 @@ func (b *Bundle) download(ctx context.Context, a Artifact, e Entry) (sum string,
 		})
 	}
 	if err == nil && a.Source == "" {
-		r := releases()[slices.IndexFunc(releases(), func(r release) bool { return r.name == a.Name })]
-		_, err = b.write(mirrorPath(r.sum, e.Version, e.Arch), strings.NewReader(listed), nil)
+		_, err = b.write(mirrorPath(a.upstream.sum, e.Version, e.Arch), strings.NewReader(listed), nil)
 	}
 	return sum, err
 }
@@ -178,44 +193,12 @@ func (b *Bundle) write(name string, r io.Reader, verify func(sum string) error) 
 	return sum, os.Rename(f.Name(), target)
 }
 
-func getText(ctx context.Context, url string) (text string, err error) {
-	err = get(ctx, url, func(r io.Reader) error {
-		text, err = spec.ReadText(r, spec.MaxFileSize)
-		return err
-	})
-	return text, err
-}
-
-// get hands the body at url to read, again if need be.
-func get(ctx context.Context, url string, read func(io.Reader) error) error {
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSHandshakeTimeout: 15 * time.Second, ResponseHeaderTimeout: 30 * time.Second}
-	defer transport.CloseIdleConnections()
-	transport.RegisterProtocol("file", http.NewFileTransport(http.Dir("/")))
-	client := http.Client{Transport: transport, Timeout: time.Hour, CheckRedirect: func(req *http.Request, via []*http.Request) error {
-		if len(via) > 10 || req.URL.Scheme != "https" && req.URL.Scheme != via[0].URL.Scheme {
-			return errors.New("refusing a redirect")
-		}
-		return nil
-	}}
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err == nil {
-		_, err = backoff.Retry(ctx, func() (none struct{}, err error) {
-			resp, err := client.Do(req)
-			if err != nil {
-				return none, err
-			}
-			defer func() { _ = resp.Body.Close() }()
-			if resp.StatusCode == http.StatusOK {
-				return none, read(resp.Body)
-			}
-			if err = errors.New(resp.Status); resp.StatusCode <= http.StatusNotFound {
-				err = backoff.Permanent(err)
-			}
-			return none, err
-		}, backoff.WithMaxTries(6))
-	}
+// copy is write for a file of this machine.
+func (b *Bundle) copy(name, file string) (sum string, err error) {
+	f, err := os.Open(file)
 	if err != nil {
-		return problem.New("cannot download %s: %w", problem.Redact(url), err).Try("check the version, the URL and the network")
+		return "", err
 	}
-	return nil
+	defer func() { _ = f.Close() }()
+	return b.write(name, f, nil)
 }

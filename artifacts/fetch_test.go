@@ -1,7 +1,9 @@
 package artifacts
 
 import (
+	"archive/tar"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -12,6 +14,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/fstest"
 
 	"github.com/joiner/joiner/spec"
 )
@@ -91,6 +94,52 @@ func TestBundleServesAsMirror(t *testing.T) {
 			t.Fatalf("got %v, %v", b, err)
 		}
 		mirror = dir
+	}
+}
+
+func TestPinnedDownloadsAreServedToo(t *testing.T) {
+	dir := t.TempDir()
+	s := served(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, payload) })
+	if _, err := fetch(t, dir, s); err != nil {
+		t.Fatal(err)
+	}
+	s.Node.Artifacts.Mirror = "file://" + dir
+	if _, err := fetch(t, t.TempDir(), s); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestImagesAreChecked(t *testing.T) {
+	archive := func(name string) string {
+		var b strings.Builder
+		w := tar.NewWriter(&b)
+		if err := errors.Join(w.AddFS(fstest.MapFS{name: {}, "z": {Data: make([]byte, 9999)}}), w.Close()); err != nil {
+			t.Fatal(err)
+		}
+		return b.String()
+	}
+	good := archive("manifest.json")
+	for _, c := range []struct {
+		files []string
+		want  string
+	}{
+		{[]string{good}, ""},
+		{[]string{archive("index.json")}, ""},
+		{[]string{"\x1f\x8b compressed"}, ""},
+		{[]string{good[:5000]}, "unexpected EOF"},
+		{[]string{""}, "neither index.json"},
+		{[]string{archive("a-root-filesystem")}, "neither index.json"},
+		{[]string{good, good}, "different names"},
+	} {
+		var images []string
+		for _, content := range c.files {
+			images = append(images, filepath.Join(t.TempDir(), "pause.tar"))
+			write(t, images[len(images)-1], content)
+		}
+		_, err := Fetch(t.Context(), t.TempDir(), nil, nil, images, func(Entry) {})
+		if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
+			t.Errorf("got %v, want %q", err, c.want)
+		}
 	}
 }
 

@@ -7,7 +7,7 @@ node:
     # The API server and the cluster's ranges are exempt already.
     no_proxy: [.example.com, 10.20.0.0/16]
   artifacts:
-    # Serves a folder that joiner bundle made.
+    # Serves a folder that joiner bundle --upstream made.
     mirror: https://mirror.example.com/joiner
   registry_mirrors:
     docker.io: [https://registry.example.com]

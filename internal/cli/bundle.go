@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -16,6 +17,7 @@ import (
 type bundleFlags struct {
 	input
 	arches, images []string
+	upstream       bool
 }
 
 func bundleCommand() *cobra.Command {
@@ -39,6 +41,7 @@ asked only for its version, and not at all if that is given.`,
 	}
 	cmd.Flags().StringSliceVar(&b.arches, "arch", []string{"amd64"}, "`architectures`: amd64, arm64 or both")
 	cmd.Flags().StringArrayVar(&b.images, "image", nil, "an image `archive` to load on nodes; may be repeated")
+	cmd.Flags().BoolVar(&b.upstream, "upstream", false, "fetch from the releases, not from artifacts.mirror")
 	b.addClusterFlags(cmd)
 	return cmd
 }
@@ -47,6 +50,9 @@ func (b *bundleFlags) run(ctx context.Context, dir string) error {
 	cfg, _, err := b.load()
 	if err != nil {
 		return err
+	}
+	if len(b.arches) == 0 {
+		return problem.Invalid("--arch", "it is empty").Try("use amd64 or arm64")
 	}
 	for _, arch := range b.arches {
 		if arch != "amd64" && arch != "arm64" {
@@ -68,6 +74,10 @@ func (b *bundleFlags) run(ctx context.Context, dir string) error {
 	defer stop()
 	bundle, err := artifacts.Fetch(ctx, dir, specs, b.arches, b.images, func(e artifacts.Entry) { write(os.Stderr, "verified %s\n", printable(e.Path)) })
 	if err != nil {
+		// A problem that is not the input's is a failed download.
+		if p, ok := errors.AsType[*problem.Error](err); ok && !p.Input && slices.ContainsFunc(specs, func(s *spec.Spec) bool { return s.Node.Artifacts.Mirror != "" }) {
+			return p.Try("check the version and the mirror; if this bundle is to become the mirror, add --upstream")
+		}
 		return err
 	}
 	if b.output == "json" {
@@ -89,6 +99,9 @@ func (b *bundleFlags) specs(cfg *spec.Config, c *cluster.Cluster) ([]*spec.Spec,
 	var specs []*spec.Spec
 	seen := map[spec.Artifacts]bool{}
 	for _, n := range append(nodes, cfg.Node) {
+		if b.upstream {
+			n.Artifacts.Mirror = ""
+		}
 		if !seen[n.Artifacts] {
 			specs = append(specs, c.Spec(spec.Node{Artifacts: n.Artifacts}))
 		}
