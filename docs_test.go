@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -19,16 +20,18 @@ func read(t *testing.T, path string) string {
 }
 
 // each calls f for the project's files that have one of the extensions, tests aside.
-func each(t *testing.T, extensions string, f func(path, text string)) {
+func each(t *testing.T, extensions []string, f func(path, text string)) {
 	t.Helper()
 	err := filepath.WalkDir(".", func(path string, d fs.DirEntry, err error) error {
-		if ext := filepath.Ext(path); err == nil && d.Type().IsRegular() && ext != "" && strings.Contains(extensions+" ", ext+" ") && !strings.HasSuffix(path, "_test.go") {
+		switch {
+		case err != nil:
+			return err
+		case d.IsDir() && slices.Contains([]string{"dist", "bin", ".git"}, path):
+			return fs.SkipDir
+		case d.Type().IsRegular() && slices.Contains(extensions, filepath.Ext(path)) && !strings.HasSuffix(path, "_test.go"):
 			f(path, read(t, path))
 		}
-		if path == "dist" || path == "bin" || path == ".git" {
-			return fs.SkipDir
-		}
-		return err
+		return nil
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -37,7 +40,7 @@ func each(t *testing.T, extensions string, f func(path, text string)) {
 
 func TestTroubleshootingQuotesRealMessages(t *testing.T) {
 	var source strings.Builder
-	each(t, ".go .sh", func(_, text string) { source.WriteString(text) })
+	each(t, []string{".go", ".sh"}, func(_, text string) { source.WriteString(text) })
 	rows := regexp.MustCompile("(?m)^\\| `([^`]+)` \\|").FindAllStringSubmatch(read(t, "docs/troubleshooting.md"), -1)
 	if len(rows) == 0 {
 		t.Error("no messages found")
@@ -51,7 +54,7 @@ func TestTroubleshootingQuotesRealMessages(t *testing.T) {
 
 func TestLinksLeadSomewhere(t *testing.T) {
 	link := regexp.MustCompile(`\]\(([^):#]*)(?:#([\w-]+))?\)`)
-	each(t, ".md", func(path, text string) {
+	each(t, []string{".md"}, func(path, text string) {
 		for _, m := range link.FindAllStringSubmatch(text, -1) {
 			target := path
 			if m[1] != "" {
