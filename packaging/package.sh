@@ -64,9 +64,11 @@ check_glibc() {
 make_share() {
 	go run -ldflags "$GO_LDFLAGS" ./internal/dist "$work/share"
 	doc=$work/share/doc/joiner
-	mkdir -p "$doc/examples"
-	cp examples/*.yaml examples/ca.crt "$doc/examples"
-	cp -R LICENSE README.md CHANGELOG.md joiner.schema.json docs "$doc"
+	mkdir -p "$doc"
+	# By kind, so that the state of an example that someone has run stays behind.
+	find examples -name '.*' -prune -o \( -name '*.yaml' -o -name '*.tf' -o -name ca.crt \) -print |
+		tar -cf - -T - | tar -C "$doc" -xf -
+	cp -R LICENSE README.md CHANGELOG.md CONTRIBUTING.md joiner.schema.json docs "$doc"
 	sh packaging/notices.sh >"$doc/THIRD_PARTY_NOTICES"
 	chmod -R u=rwX,go=rX "$work/share"
 }
