@@ -77,7 +77,7 @@ func (cc *CloudConfig) check(c *checker, at string) {
 	case isNull(n) || n.Kind == yaml.MappingNode && len(n.Content) == 0:
 		*cc = ""
 	case n.Kind != yaml.MappingNode:
-		c.add(at, "expected cloud-config keys with values").Try("put a script under runcmd, or in before_join")
+		c.add(at, "expected cloud-config keys with values").Try("give them here, not a file's name; a script goes under runcmd, or in before_join")
 	default:
 		seen := map[string]bool{}
 		for k, v := range entries(n) {

@@ -112,7 +112,7 @@ func (d *decoder) scalar(s string, t reflect.Type, at string) any {
 
 func (d *decoder) mapping(n *yaml.Node, t reflect.Type, at string) any {
 	if n.Kind != yaml.MappingNode {
-		remedy := "write key: value, with a space after the colon and no dash before the key"
+		remedy := keyValueRule + " and no dash before the key"
 		if t.Kind() == reflect.Struct {
 			remedy += "; " + d.listKeys(t)
 		}

@@ -55,6 +55,10 @@ func (c *checker) label(at, key, value string) {
 
 func (n *Node) checkLabels(c *checker, at string) {
 	for k, v := range n.Labels {
+		// YAML takes {a=b} and {a:b} for a key with no value.
+		if c.file != "" && v == "" && strings.ContainsAny(k, ":=") {
+			c.add(at+".node_labels."+k, "this is a key with no value").Try(keyValueRule)
+		}
 		c.label(at+".node_labels."+k, k, v)
 	}
 	for _, short := range []struct {

@@ -60,7 +60,7 @@ func wrongFile(name, text string, root *yaml.Node) error {
 		return problem.Invalid(name, "not a config file: it has no keys with values").
 			Try("list machines under hosts:, a dash before each; an ssh_config goes with -F")
 	}
-	if strings.HasPrefix(text, "#cloud-config") && !hasKey(root, "cluster", "node", "pools", "hosts") {
+	if strings.HasPrefix(text, "#cloud-config") && !hasKey(root, "cluster", "node", "pools", "ssh", "hosts") {
 		return problem.Invalid(name, "this is a cloud-config, not a config file").
 			Try("put your own under node.cloud_config; joiner's goes with apply --userdata")
 	}

@@ -92,6 +92,8 @@ func TestRules(t *testing.T) {
 		{"node_labels: {a: a" + long + "}", "not a valid value"},
 		{"node_labels: {a: two words}", "not a valid value"},
 		{"node_labels: {a: [b]}", "single value"},
+		{"node_labels: {a=b}", "write key: value"},
+		{"cloud_config: ./mine.yaml", "not a file's name"},
 		{"node_labels: [a=b]", "keys with values"},
 		{"zone: a, node_labels: {topology.kubernetes.io/zone: b}", "keep one"},
 		{"zone: !secret a", "tags"},

@@ -13,6 +13,8 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
+const keyValueRule = "write key: value, with a space after the colon"
+
 // maxSuggestions is the number of faults after which the input is clearly the
 // wrong file, and searching for what was meant only takes time.
 const maxSuggestions = 100
@@ -27,7 +29,7 @@ func (d *decoder) suggestKey(key string, t reflect.Type) string {
 		return fmt.Sprintf("it holds %#U, as text from a web page or a word processor may; type it again", r)
 	}
 	if strings.ContainsAny(key, ":=") {
-		return "write key: value, with a space after the colon"
+		return keyValueRule
 	}
 	for _, section := range []struct {
 		t     reflect.Type
