@@ -22,6 +22,9 @@ func usageProblem(cmd *cobra.Command, args []string, err error) error {
 	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
 		return problem.Invalid("--"+bad.GetFlag().Name, "cannot take %q", bad.GetValue()).Try("%s", valueRemedy(cmd, bad))
 	}
+	if f := cmd.Flag("join-command"); f != nil && slices.Contains([]string{"kubeadm", "sudo"}, f.Value.String()) {
+		return problem.Invalid("--join-command", "it got only the first word").Try("put the whole command in quotes")
+	}
 	p := problem.Invalid("", "%w", err)
 	if !cmd.HasParent() && len(args) > 0 {
 		if meant := cmd.SuggestionsFor(args[0]); len(meant) > 0 {
