@@ -2,16 +2,13 @@ package spec
 
 import (
 	"encoding/json"
-	"iter"
 	"maps"
 	"math"
 	"reflect"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"gopkg.in/yaml.v3"
 )
 
@@ -26,6 +23,9 @@ type decoder struct {
 func newDecoder(file string) *decoder {
 	return &decoder{&checker{file: file, lines: map[string]int{}}, map[reflect.Type]map[string]reflect.StructField{}}
 }
+
+// curlyQuoted matches what a word processor makes of a quoted value.
+var curlyQuoted = regexp.MustCompile(`^[“„‘]`)
 
 // value returns nil for a value that is absent or faulty.
 func (d *decoder) value(n *yaml.Node, t reflect.Type, at string) any {
@@ -42,6 +42,9 @@ func (d *decoder) value(n *yaml.Node, t reflect.Type, at string) any {
 		d.add(at, "YAML tags are not supported").Try("quote a value that begins with !")
 		return nil
 	case isNull(n):
+		return nil
+	case n.Style == 0 && curlyQuoted.MatchString(n.Value) && !strings.HasSuffix(at, ".content"):
+		d.add(at, "the value is in curly quotes, which YAML takes as part of it").Try(`use straight quotes: " or '`)
 		return nil
 	case t == reflect.TypeFor[Kubelet]():
 		return d.kubelet(n, at)
@@ -109,17 +112,18 @@ func (d *decoder) scalar(s string, t reflect.Type, at string) any {
 
 func (d *decoder) mapping(n *yaml.Node, t reflect.Type, at string) any {
 	if n.Kind != yaml.MappingNode {
-		d.add(at, "expected keys with values").Try("write key: value, with a space after the colon")
+		remedy := keyValueRule + " and no dash before the key"
+		if t.Kind() == reflect.Struct {
+			remedy += "; " + d.listKeys(t)
+		}
+		d.add(at, "expected keys with values").Try("%s", remedy)
 		return nil
-	}
-	if t.Kind() == reflect.Struct && d.fields[t] == nil {
-		d.fields[t] = fieldsOf(t)
 	}
 	out := map[string]any{}
 	for k, v := range entries(n) {
 		key, keyAt := k.Value, at+"."+k.Value
 		d.lines[strings.TrimPrefix(keyAt, ".")] = k.Line
-		field, known := d.fields[t][key]
+		field, known := d.fieldsOf(t)[key]
 		_, twice := out[key]
 		switch {
 		case twice:
@@ -133,41 +137,19 @@ func (d *decoder) mapping(n *yaml.Node, t reflect.Type, at string) any {
 		case known:
 			out[key] = d.value(v, field.Type, keyAt)
 		default:
-			d.add(keyAt, "unknown key").Try("%s", d.suggest(key, maps.Keys(d.fields[t])))
+			d.add(keyAt, "unknown key").Try("%s", d.suggestKey(key, t))
 		}
 	}
 	maps.DeleteFunc(out, func(_ string, v any) bool { return v == nil && t.Kind() == reflect.Struct })
 	return out
 }
 
-// entries yields the pairs of a mapping, then those of its merge keys (<<)
-// that it does not override.
-func entries(n *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
-	return func(yield func(k, v *yaml.Node) bool) {
-		seen := map[string]bool{}
-		var merged []*yaml.Node
-		for pair := range slices.Chunk(n.Content, 2) {
-			k, v := unalias(pair[0]), unalias(pair[1])
-			switch {
-			case k.Tag == "!!merge" && v.Kind == yaml.MappingNode:
-				merged = append(merged, v)
-			case k.Tag == "!!merge" && v.Kind == yaml.SequenceNode &&
-				!slices.ContainsFunc(v.Content, func(m *yaml.Node) bool { return unalias(m).Kind != yaml.MappingNode }):
-				merged = append(merged, v.Content...)
-			case !yield(k, pair[1]):
-				return
-			}
-			seen[k.Value] = true
-		}
-		for _, m := range merged {
-			for k, v := range entries(unalias(m)) {
-				if !seen[k.Value] && !yield(k, v) {
-					return
-				}
-				seen[k.Value] = true
-			}
-		}
+// fieldsOf is the package's, remembered. A type that is no struct has none.
+func (d *decoder) fieldsOf(t reflect.Type) map[string]reflect.StructField {
+	if t.Kind() == reflect.Struct && d.fields[t] == nil {
+		d.fields[t] = fieldsOf(t)
 	}
+	return d.fields[t]
 }
 
 // fieldsOf returns a struct's fields by JSON name, embedded ones included.
@@ -197,31 +179,4 @@ func (d *decoder) selfParsed(n *yaml.Node, t reflect.Type, at string) any {
 		return nil
 	}
 	return v
-}
-
-// suggest stops searching once the input is clearly the wrong file.
-func (c *checker) suggest(name string, known iter.Seq[string]) string {
-	if len(c.found) >= 100 {
-		return "check the spelling"
-	}
-	return suggest(name, known)
-}
-
-// suggest returns the remedy for a misspelt name.
-func suggest(name string, known iter.Seq[string]) string {
-	name = strings.ToLower(name[:min(len(name), 64)])
-	best, least := "", math.MaxInt
-	for _, k := range slices.Sorted(known) {
-		distance := levenshtein.ComputeDistance(name, strings.ToLower(k))
-		if len(name) > 2 && strings.Contains(strings.ToLower(k), name) {
-			distance = min(distance, 2)
-		}
-		if distance < least {
-			best, least = k, distance
-		}
-	}
-	if best == "" {
-		return "none is defined"
-	}
-	return "did you mean " + strconv.Quote(best) + "?"
 }

@@ -55,6 +55,10 @@ func (c *checker) label(at, key, value string) {
 
 func (n *Node) checkLabels(c *checker, at string) {
 	for k, v := range n.Labels {
+		// YAML takes {a=b} and {a:b} for a key with no value.
+		if c.file != "" && v == "" && strings.ContainsAny(k, ":=") {
+			c.add(at+".node_labels."+k, "this is a key with no value").Try(keyValueRule)
+		}
 		c.label(at+".node_labels."+k, k, v)
 	}
 	for _, short := range []struct {
@@ -94,7 +98,9 @@ func (n *Node) checkTaints(c *checker, at string) {
 		t, at := &n.Taints[i], index(at+".node_taints", i)
 		c.label(at, t.Key, t.Value)
 		effect := effects[strings.ToLower(strings.ReplaceAll(t.Effect, "_", ""))]
-		if effect == "" {
+		if t.Effect == "" {
+			c.add(at, "the taint names no effect").Try("end it with :NoSchedule, :PreferNoSchedule or :NoExecute")
+		} else if effect == "" {
 			c.add(at, "%q is not a taint effect", t.Effect).Try("write key=value:Effect with NoSchedule, PreferNoSchedule or NoExecute")
 		}
 		t.Effect = cmp.Or(effect, t.Effect)

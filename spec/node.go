@@ -3,7 +3,6 @@ package spec
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"net/netip"
 	"net/url"
 	"path"
@@ -81,7 +80,13 @@ func (n *Node) check(c *checker, at string) {
 }
 
 func (n *Node) checkIP(c *checker, at string) {
+	// The kubelet's own flag writes dual stack with a comma.
+	if len(n.IP) == 1 {
+		n.IP = strings.Split(n.IP[0], ",")
+	}
 	for i, s := range n.IP {
+		s = strings.TrimSpace(s)
+		n.IP[i] = s
 		if addr, err := netip.ParseAddr(s); err == nil && addr.IsGlobalUnicast() && addr.Zone() == "" {
 			n.IP[i] = addr.Unmap().String()
 		} else if prefix, err := netip.ParsePrefix(s); err == nil {
@@ -129,7 +134,8 @@ func (c *checker) url(at string, s *string, schemes ...string) {
 	u, err := url.Parse(filled)
 	unsafe := strings.ContainsFunc(*s, func(r rune) bool { return r <= ' ' || r > '~' })
 	if err != nil || unsafe || !slices.Contains(schemes, u.Scheme) || (u.Host == "") != (u.Scheme == "file") {
-		c.add(at, "not a valid URL").Try("begin with %s://, and percent-encode spaces and other special characters", strings.Join(schemes, ":// or "))
+		starts := strings.Replace(strings.Join(schemes, ":// or ")+"://", "file://", "file:///", 1)
+		c.add(at, "not a valid URL").Try("begin with %s, and percent-encode spaces and other special characters", starts)
 		return
 	}
 	*s = u.Scheme + (*s)[len(u.Scheme):]
@@ -170,6 +176,10 @@ func splitList(list []string) []string {
 	return slices.Collect(strings.FieldsFuncSeq(strings.Join(list, ","), func(r rune) bool { return r == ',' || unicode.IsSpace(r) }))
 }
 
+// decimalModes are what a converter to JSON makes of usual modes, where the
+// result would also pass for octal.
+var decimalModes = map[string]string{"256": "0400", "365": "0555", "416": "0640", "420": "0644", "436": "0664"}
+
 func (n *Node) checkFiles(c *checker, at string) {
 	seen := map[string]bool{}
 	for i := range n.Files {
@@ -181,6 +191,9 @@ func (n *Node) checkFiles(c *checker, at string) {
 			c.add(at, "%q is given twice", f.Path).Try("keep one")
 		}
 		seen[f.Path] = true
+		if usual, ok := decimalModes[f.Mode]; ok {
+			c.add(at+".mode", "%s looks like the mode %s in decimal", f.Mode, usual).Try(`write "%s", or "0%s" if you mean that`, usual, f.Mode)
+		}
 		mode, err := strconv.ParseUint(strings.TrimPrefix(cmp.Or(f.Mode, "644"), "0o"), 8, 12)
 		if err != nil {
 			c.add(at+".mode", "%q is not a file mode", f.Mode).Try("write it in octal, such as 0600")
@@ -190,64 +203,4 @@ func (n *Node) checkFiles(c *checker, at string) {
 		}
 	}
 	n.Files = overlayList(nil, n.Files, func(f File) string { return f.Path })
-}
-
-// Overlay returns n with top laid over it; both must be normalized, and neither
-// is changed. Labels, taints, files, mirrors and kubelet keys are merged one by
-// one, commands and cloud-config lists are joined, and other values replaced.
-func (n Node) Overlay(top Node) Node {
-	n.Name = cmp.Or(top.Name, n.Name)
-	n.Labels = overlayMap(n.Labels, top.Labels)
-	n.Taints = overlayList(n.Taints, top.Taints, Taint.ID)
-	if len(top.IP) > 0 {
-		n.IP = top.IP
-	}
-	n.Kubelet = n.Kubelet.Overlay(top.Kubelet)
-	n.SandboxImage = cmp.Or(top.SandboxImage, n.SandboxImage)
-	n.Artifacts.Mirror = cmp.Or(top.Artifacts.Mirror, n.Artifacts.Mirror)
-	for name, above := range top.Artifacts.ByName() {
-		// A checksum belongs to its version and URL, so the three move together.
-		if *above != (Artifact{}) {
-			*n.Artifacts.ByName()[name] = *above
-		}
-	}
-	n.CloudProvider = cmp.Or(top.CloudProvider, n.CloudProvider)
-	n.ProviderID = cmp.Or(top.ProviderID, n.ProviderID)
-	n.Proxy.HTTP = cmp.Or(top.Proxy.HTTP, n.Proxy.HTTP)
-	n.Proxy.HTTPS = cmp.Or(top.Proxy.HTTPS, n.Proxy.HTTPS)
-	n.Proxy.NoProxy = overlayList(n.Proxy.NoProxy, top.Proxy.NoProxy, strings.ToLower)
-	n.RegistryMirrors = overlayMap(n.RegistryMirrors, top.RegistryMirrors)
-	n.Files = overlayList(n.Files, top.Files, func(f File) string { return f.Path })
-	n.BeforeJoin = slices.Concat(n.BeforeJoin, top.BeforeJoin)
-	n.AfterJoin = slices.Concat(n.AfterJoin, top.AfterJoin)
-	n.CloudConfig = n.CloudConfig.overlay(top.CloudConfig)
-	n.NVIDIA = n.NVIDIA.overlay(top.NVIDIA)
-	n.InstallNVIDIADrivers = cmp.Or(top.InstallNVIDIADrivers, n.InstallNVIDIADrivers)
-	return n
-}
-
-func overlayMap[M ~map[string]V, V any](below, above M) M {
-	if len(above) == 0 {
-		return below
-	}
-	out := make(M, len(below)+len(above))
-	maps.Copy(out, below)
-	maps.Copy(out, above)
-	return out
-}
-
-// overlayList merges by id, and sorts by it. below must be such a result.
-func overlayList[T any](below, above []T, id func(T) string) []T {
-	if len(above) == 0 {
-		return below
-	}
-	byID := map[string]T{}
-	for _, v := range slices.Concat(below, above) {
-		byID[id(v)] = v
-	}
-	var out []T
-	for _, key := range slices.Sorted(maps.Keys(byID)) {
-		out = append(out, byID[key])
-	}
-	return out
 }

@@ -72,13 +72,33 @@ func TestClosedPipeIsQuiet(t *testing.T) {
 func TestNoGzipOnATerminal(t *testing.T) {
 	screen, tty, err := pty.Open()
 	if err != nil {
-		t.Skip(err)
+		t.Fatal(err)
 	}
 	defer func() { _, _ = screen.Close(), tty.Close() }()
 	cmd, stderr := joiner(t, "render", "-f", offline, "--gzip")
 	cmd.Stdout = tty
 	if err := cmd.Run(); cmd.ProcessState.ExitCode() != 2 || !strings.Contains(stderr.String(), "gzip to a terminal") {
 		t.Errorf("%v: %s", err, stderr)
+	}
+}
+
+// The link stands for /dev/stdout, with stdout redirected to a file.
+func TestOutKeepsALinkToStdout(t *testing.T) {
+	dir := t.TempDir()
+	link := filepath.Join(dir, "stdout")
+	file, err := os.Create(filepath.Join(dir, "userdata"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = file.Close() }()
+	if err := os.Symlink(file.Name(), link); err != nil {
+		t.Fatal(err)
+	}
+	cmd, stderr := joiner(t, "render", "-f", offline, "--out", link)
+	cmd.Stdout = file
+	err = cmd.Run()
+	if data, _ := os.ReadFile(file.Name()); err != nil || !bytes.HasPrefix(data, []byte("#cloud-config\n")) {
+		t.Errorf("stdout has %d bytes: %v %s", len(data), err, stderr)
 	}
 }
 

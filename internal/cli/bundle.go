@@ -2,7 +2,9 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +17,7 @@ import (
 type bundleFlags struct {
 	input
 	arches, images []string
+	upstream       bool
 }
 
 func bundleCommand() *cobra.Command {
@@ -28,11 +31,17 @@ Give DIR to apply --bundle, or serve it as artifacts.mirror. The cluster is
 asked only for its version, and not at all if that is given.`,
 		Example: `  joiner bundle ./bundle -f joiner.yaml --image pause.tar
   joiner bundle ./bundle --kubernetes-version 1.34 --arch amd64,arm64`,
-		Args: cobra.ExactArgs(1),
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("bundle takes the name of one folder")
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, args []string) error { return b.run(cmd.Context(), args[0]) },
 	}
 	cmd.Flags().StringSliceVar(&b.arches, "arch", []string{"amd64"}, "`architectures`: amd64, arm64 or both")
 	cmd.Flags().StringArrayVar(&b.images, "image", nil, "an image `archive` to load on nodes; may be repeated")
+	cmd.Flags().BoolVar(&b.upstream, "upstream", false, "fetch from the releases, not from artifacts.mirror")
 	b.addClusterFlags(cmd)
 	return cmd
 }
@@ -41,6 +50,9 @@ func (b *bundleFlags) run(ctx context.Context, dir string) error {
 	cfg, _, err := b.load()
 	if err != nil {
 		return err
+	}
+	if len(b.arches) == 0 {
+		return problem.Invalid("--arch", "it is empty").Try("use amd64 or arm64")
 	}
 	for _, arch := range b.arches {
 		if arch != "amd64" && arch != "arm64" {
@@ -53,26 +65,19 @@ func (b *bundleFlags) run(ctx context.Context, dir string) error {
 			return err
 		}
 	}
-	machines, err := cfg.Machines(nil)
+	specs, err := b.specs(cfg, c)
 	if err != nil {
 		return err
-	}
-	nodes := map[spec.Artifacts]bool{cfg.Node.Artifacts: true}
-	for _, pool := range cfg.Pools {
-		nodes[cfg.Node.Overlay(pool).Artifacts] = true
-	}
-	for _, m := range machines {
-		nodes[m.Node.Artifacts] = true
-	}
-	var specs []*spec.Spec
-	for overrides := range nodes {
-		specs = append(specs, c.Spec(spec.Node{Artifacts: overrides}))
 	}
 
 	ctx, stop := graceful(ctx)
 	defer stop()
 	bundle, err := artifacts.Fetch(ctx, dir, specs, b.arches, b.images, func(e artifacts.Entry) { write(os.Stderr, "verified %s\n", printable(e.Path)) })
 	if err != nil {
+		// A problem that is not the input's is a failed download.
+		if p, ok := errors.AsType[*problem.Error](err); ok && !p.Input && slices.ContainsFunc(specs, func(s *spec.Spec) bool { return s.Node.Artifacts.Mirror != "" }) {
+			return p.Try("check the version and the mirror; if this bundle is to become the mirror, add --upstream")
+		}
 		return err
 	}
 	if b.output == "json" {
@@ -86,4 +91,21 @@ func (b *bundleFlags) run(ctx context.Context, dir string) error {
 		rows = append(rows, []string{e.Path, "", "", e.SHA256})
 	}
 	return output([]byte(table(rows, nil)))
+}
+
+// specs returns a spec for each set of downloads that the file can give a node.
+func (b *bundleFlags) specs(cfg *spec.Config, c *cluster.Cluster) ([]*spec.Spec, error) {
+	nodes, err := describedNodes(cfg)
+	var specs []*spec.Spec
+	seen := map[spec.Artifacts]bool{}
+	for _, n := range append(nodes, cfg.Node) {
+		if b.upstream {
+			n.Artifacts.Mirror = ""
+		}
+		if !seen[n.Artifacts] {
+			specs = append(specs, c.Spec(spec.Node{Artifacts: n.Artifacts}))
+		}
+		seen[n.Artifacts] = true
+	}
+	return specs, err
 }

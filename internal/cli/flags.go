@@ -1,11 +1,10 @@
 package cli
 
 import (
-	"fmt"
+	"errors"
 	"maps"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -24,7 +23,7 @@ type input struct {
 
 func (in *input) addFileFlags(cmd *cobra.Command) {
 	cmd.Flags().SortFlags = false
-	cmd.Flags().StringVarP(&in.file, "file", "f", "", "config `file`, or - for stdin")
+	cmd.Flags().VarP((*soleFile)(&in.file), "file", "f", "config `file`, or - for stdin")
 	choice(cmd, &in.output, "output", "o", "form of the result", "text", "json")
 }
 
@@ -72,9 +71,11 @@ func (in *input) load() (*spec.Config, spec.Node, error) {
 	in.node.Labels = map[string]string{}
 	for _, label := range in.labels {
 		key, value, ok := strings.Cut(label, "=")
-		if in.node.Labels[key] = value; !ok {
+		if !ok {
 			errs = append(errs, problem.Invalid("--label", "%q has no value", label).Try("write key=value, or key= for an empty one"))
+			continue
 		}
+		in.node.Labels[key] = value
 	}
 	for _, taint := range in.taints {
 		in.node.Taints = append(in.node.Taints, spec.ParseTaint(taint))
@@ -98,10 +99,16 @@ func (in *input) readFile() (*spec.Config, error) {
 	return spec.Parse(name, f)
 }
 
-// open takes - for stdin.
+// open takes - for stdin. The name is for errors.
 func open(path string) (name string, f *os.File, err error) {
 	if path == "-" {
+		if _, err := os.Stdin.Stat(); errors.Is(err, os.ErrClosed) {
+			return "", nil, problem.Invalid("", "two flags read stdin").Try("give one of them a file")
+		}
 		return "stdin", os.Stdin, nil
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return "", nil, problem.Invalid(path, "this is a folder").Try("name a file")
 	}
 	if f, err = os.Open(path); err != nil {
 		return "", nil, problem.Invalid("", "%w", err).Try("check the path")
@@ -109,48 +116,18 @@ func open(path string) (name string, f *os.File, err error) {
 	return path, f, nil
 }
 
-// choice adds a flag that takes one of the values; the first is its default.
-func choice(cmd *cobra.Command, to *string, name, short, usage string, values ...string) {
-	*to = values[0]
-	values = slices.DeleteFunc(slices.Clone(values), func(v string) bool { return v == "" })
-	if len(values) <= 3 {
-		usage += ": " + strings.Join(values, " or ")
+// describedNodes returns a file's hosts and pools, or its node if it has neither.
+func describedNodes(cfg *spec.Config) ([]spec.Node, error) {
+	machines, err := cfg.Machines(nil)
+	var nodes []spec.Node
+	for _, m := range machines {
+		nodes = append(nodes, m.Node)
 	}
-	cmd.Flags().VarP(&choiceValue{to, values}, name, short, usage)
-	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
-}
-
-type choiceValue struct {
-	to     *string
-	values []string
-}
-
-func (c *choiceValue) String() string { return *c.to }
-func (c *choiceValue) Type() string   { return "name" }
-func (c *choiceValue) Set(s string) error {
-	if !slices.Contains(c.values, s) {
-		return fmt.Errorf("not one of %s", strings.Join(c.values, ", "))
+	for _, name := range slices.Sorted(maps.Keys(cfg.Pools)) {
+		nodes = append(nodes, cfg.Node.Overlay(cfg.Pools[name]))
 	}
-	*c.to = s
-	return nil
-}
-
-// optional adds a boolean flag that leaves *to nil unless it is given.
-func optional(cmd *cobra.Command, to **bool, name, usage string) {
-	cmd.Flags().BoolFunc(name, usage, func(s string) error {
-		value, err := strconv.ParseBool(s)
-		*to = &value
-		return err
-	})
-}
-
-// positive checks flags whose zero would silently mean the default.
-func positive(values map[string]int64) error {
-	var errs []error
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		if values[name] <= 0 {
-			errs = append(errs, problem.Invalid(name, "not above zero").Try("give a larger value, or leave the flag out"))
-		}
+	if nodes == nil {
+		nodes = append(nodes, cfg.Node)
 	}
-	return problem.Join(errs...)
+	return nodes, err
 }

@@ -6,10 +6,8 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -53,7 +51,7 @@ func Main() int {
 		return int(status)
 	}
 	if !started {
-		err = problem.Invalid("", "%w", err).Try("see %s --help", cmd.CommandPath())
+		err = usageProblem(cmd, os.Args[1:], err)
 	}
 	problems := problem.Split(err)
 	for _, p := range problems {
@@ -88,19 +86,32 @@ func Command() *cobra.Command {
 		Version:       currentVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
+		// usageProblem makes the suggestions, in the form of every other remedy.
+		DisableSuggestions:         true,
+		SuggestionsMinimumDistance: 2,
 	}
-	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 80 "))
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", fmt.Sprintf(".FlagUsagesWrapped %d ", helpWidth)))
 	root.AddCommand(renderCommand(), applyCommand(), statusCommand(), resetCommand(), detectCommand(), checkCommand(), bundleCommand(),
 		&cobra.Command{
-			Use: "schema", Short: "Print the JSON Schema of the config file", Args: cobra.NoArgs,
+			Use: "schema", Short: "Print the JSON Schema of the config file", Args: noArgs,
 			Example: "  joiner schema > joiner.schema.json",
 			RunE:    func(*cobra.Command, []string) error { return output(spec.Schema()) },
 		},
 		&cobra.Command{
-			Use: "version", Short: "Print joiner's version", Args: cobra.NoArgs,
+			Use: "version", Short: "Print joiner's version", Args: noArgs,
 			Example: "  joiner version",
 			RunE:    func(*cobra.Command, []string) error { return output([]byte("joiner " + currentVersion() + "\n")) },
 		})
+	synonyms := map[string][]string{
+		"apply": {"join", "add", "install", "upgrade"}, "render": {"userdata", "generate"}, "reset": {"remove", "delete", "leave"},
+	}
+	for _, cmd := range root.Commands() {
+		cmd.SuggestFor = synonyms[cmd.Name()]
+		if cmd.Args == nil {
+			cmd.Args = cobra.ArbitraryArgs
+		}
+		cmd.Args = cobra.MatchAll(strayArgs, cmd.Args)
+	}
 	return root
 }
 
@@ -109,24 +120,4 @@ func currentVersion() string {
 		return info.Main.Version
 	}
 	return version
-}
-
-// output writes a result. A reader that has left is no error.
-func output(data []byte) error {
-	if _, err := os.Stdout.Write(data); err != nil && !errors.Is(err, syscall.EPIPE) {
-		return err
-	}
-	return nil
-}
-
-func indented(v any) []byte {
-	data, _ := json.MarshalIndent(v, "", "  ") // callers pass JSON values only
-	return append(data, '\n')
-}
-
-// write is for messages, whose loss must not stop the work.
-func write(w io.Writer, format string, args ...any) { _, _ = fmt.Fprintf(w, format, args...) }
-
-func say(format string, args ...any) {
-	write(os.Stderr, "joiner: %s\n", printable(problem.Redact(fmt.Sprintf(format, args...))))
 }
