@@ -6,7 +6,7 @@ export CGO_ENABLED = 0
 export VERSION PREFIX DESTDIR PLUGINDIR
 PACKAGE = GO_LDFLAGS='$(LDFLAGS)' sh packaging/package.sh
 
-.PHONY: build provider probe install deb dist test lint vulncheck generate lab e2e e2e-full bench demo
+.PHONY: build provider probe install uninstall deb dist test lint vulncheck generate lab e2e e2e-full bench demo
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/joiner
@@ -21,6 +21,9 @@ probe:
 
 install: build provider
 	$(PACKAGE) install
+
+uninstall:
+	$(PACKAGE) uninstall
 
 # bin/joiner.deb, for this machine's architecture and with only its probe.
 deb: build probe

@@ -80,7 +80,7 @@ func (c *comparison) clusterDrift() []string {
 	var found []string
 	if config := c.othersConfig(); config != nil {
 		if edited, err := render.EditContainerd(*config, c.before.Node, c.wantsRuntime(c.before.Node)); err == nil && edited != *config {
-			found = append(found, containerdConfig+" has lost a setting that the node needs")
+			found = append(found, render.ContainerdConfigFile+" has lost a setting that the node needs")
 		}
 	}
 	if c.node == nil {
@@ -108,7 +108,7 @@ func (c *comparison) othersConfig() *string {
 	if c.state.has("theirs") {
 		return &config
 	}
-	shared := c.state.has("shared-config") || c.state.written[containerdConfig] == "was edited"
+	shared := c.state.has("shared-config") || c.state.written[render.ContainerdConfigFile] == "was edited"
 	// An edit that leaves the file unusable is drift like any other.
 	if _, err := render.EditContainerd(config, spec.Node{}, false); err == nil && config != "" && shared {
 		return &config

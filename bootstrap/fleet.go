@@ -158,6 +158,7 @@ func (f *Fleet) run(ctx context.Context, machines []spec.Machine, op operation) 
 	}
 
 	probePath := sync.OnceValue(func() string { return probePath(f.ProbeDir) })
+	go probePath() // beside the first logins
 	results := make([]*Result, len(machines))
 	for i, m := range machines {
 		results[i] = &Result{Host: m.Name}

@@ -113,12 +113,12 @@ func (p *plan) describeHost() {
 		Bundled:              p.options.Bundle != nil,
 		TheirContainerd:      s.has("theirs"),
 		ContainerdConfig:     p.othersConfig(),
-		ContainerdConfigMode: s.modes[containerdConfig],
+		ContainerdConfigMode: s.modes[render.ContainerdConfigFile],
 	}
 
 	// Like its versions, a node keeps the cluster's config as it first got it,
 	// until it is upgraded or that file needs repair.
-	refresh := (p.options.Upgrade || s.written[kubeletConfig] != "") && facts.Kubelet != nil
+	refresh := (p.options.Upgrade || s.written[render.KubeletConfigFile] != "") && facts.Kubelet != nil
 	kept, err := cluster.ParseKubeletConfig(s.file("kubelet-config"))
 	if s.working() && err == nil && !refresh && (kept["clusterDNS"] != nil || len(p.want.Declared.DNS) > 0) && kept != nil {
 		facts.Kubelet = kept

@@ -18,16 +18,12 @@ import (
 	"github.com/joiner/joiner/cluster"
 	"github.com/joiner/joiner/hwdetect"
 	"github.com/joiner/joiner/problem"
+	"github.com/joiner/joiner/render"
 	"github.com/joiner/joiner/spec"
 	"github.com/joiner/joiner/templates"
 )
 
-const (
-	haveDir          = "/var/lib/joiner/have/"
-	caPath           = "/etc/kubernetes/pki/ca.crt"
-	kubeletConfig    = "/var/lib/kubelet/config.yaml"
-	containerdConfig = "/etc/containerd/config.toml"
-)
+const haveDir = "/var/lib/joiner/have/"
 
 // state is what ssh/probe.sh reports of a host.
 type state struct {
@@ -142,7 +138,7 @@ func installedPath(staged string) string {
 
 // owned reports whether joiner has at least begun to set up the kubelet.
 func (s *state) owned() bool {
-	_, ok := s.written[caPath]
+	_, ok := s.written[render.CAFile]
 	return ok || s.record != nil
 }
 
@@ -179,7 +175,7 @@ func (s *state) drift(now time.Time) []string {
 	var found []string
 	for _, path := range slices.Sorted(maps.Keys(s.written)) {
 		// Others may edit containerd's config; plan checks what it needs of it.
-		if how := s.written[path]; how != "" && (path != containerdConfig || how == "is missing" && !s.has("theirs")) {
+		if how := s.written[path]; how != "" && (path != render.ContainerdConfigFile || how == "is missing" && !s.has("theirs")) {
 			found = append(found, path+" "+how)
 		}
 	}
@@ -210,7 +206,7 @@ func (s *state) refusal(facts spec.Facts) error {
 		return problem.New("the host does not run systemd").Try("use Ubuntu 22.04, Debian 12, EL 9 or newer")
 	case s.has("control-plane"):
 		return problem.New("this is a control-plane host").Try("leave it out")
-	case s.written[caPath] == "" && ca != "" && !spec.SameCA(ca, facts.CA), s.written[caPath] != "" && !s.signedBy(facts.CA):
+	case s.written[render.CAFile] == "" && ca != "" && !spec.SameCA(ca, facts.CA), s.written[render.CAFile] != "" && !s.signedBy(facts.CA):
 		return problem.New("the host belongs to another cluster").Try("name that cluster, or reset the host from it first")
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/joiner/joiner/cluster"
 	"github.com/joiner/joiner/problem"
+	"github.com/joiner/joiner/render"
 	"github.com/joiner/joiner/spec"
 	"github.com/joiner/joiner/templates"
 )
@@ -75,9 +76,9 @@ func (j *job) planReset(ctx context.Context, nodes nodeList, o ResetOptions) (no
 	}
 	for _, path := range slices.Sorted(maps.Keys(s.written)) {
 		switch {
-		case s.written[path] == "was edited" && path != caPath && path != kubeletConfig:
+		case s.written[path] == "was edited" && path != render.CAFile && path != render.KubeletConfigFile:
 			j.change(true, "leave %s, which was edited", path)
-		case path == containerdConfig && s.has("theirs"):
+		case path == render.ContainerdConfigFile && s.has("theirs"):
 			j.change(true, "restore %s and restart containerd", path)
 		default:
 			j.change(true, "remove %s, or restore the file before it", path)
@@ -131,8 +132,12 @@ func (f *Fleet) ResetNode(ctx context.Context, name string, dryRun bool) *Result
 			return needsOperator("deleting a Node")
 		}
 		node, err := operator.Node(ctx, name)
-		if node == nil {
+		if err != nil {
 			return err
+		}
+		if node == nil {
+			j.Notes = append(j.Notes, "the cluster has no Node of this name")
+			return nil
 		}
 		if _, ok := node.Metadata.Labels["node-role.kubernetes.io/control-plane"]; ok {
 			return problem.New("this is a control-plane node").Try("remove it with the tool that made the cluster")

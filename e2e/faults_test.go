@@ -48,9 +48,9 @@ exec /bin/date "$@"`, step))
 
 func TestFaultAtEachStep(t *testing.T) {
 	e := setup(t)
-	steps := []string{"download", "host", "register"}
+	steps := []string{"download", "unpack", "register"}
 	if full {
-		steps = strings.Fields("preflight claim tools reach checks configure download install host link runtime kubelet plugins register after_join")
+		steps = strings.Fields("preflight claim tools reach checks download configure install host serving_cert unpack link kubelet runtime plugins register after_join")
 	}
 	config := e.file("node: {after_join: ['true']}")
 	for i, step := range steps {

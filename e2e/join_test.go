@@ -66,7 +66,7 @@ hosts:
 			order = "runcmd\n" + order
 		}
 		e.equal("hooks", e.sh(h, "cat /var/order"), order)
-		e.equal("leftovers", e.sh(h, "stat -c %a /etc/greeting; ls /etc/kubernetes; test ! -e /var/lib/joiner/next"), "600\nkubelet.conf\nkubelet.conf.d\nmanifests\npki")
+		e.equal("leftovers", e.sh(h, "stat -c %a /etc/greeting; ls /etc/kubernetes; test ! -e /var/lib/joiner/next; test ! -e /usr/local/.joiner"), "600\nkubelet.conf\nkubelet.conf.d\nmanifests\npki")
 		e.contains(e.sh(h, "cat /var/lib/joiner/state; journalctl -u joiner"), "result=joined", "step download", "joined as "+h.Name)
 		e.noSecrets(h, tokenSecret.FindStringSubmatch(rendered.stdout.String())[1], lab.Password)
 		e.equal("tokens left", len(e.tokens(h.Name)), 0)
@@ -338,7 +338,7 @@ func TestRefusalsChangeNothing(t *testing.T) {
 	e := setup(t)
 	h := e.host("refused")
 	nothingInstalled := func() {
-		e.equal("installed", e.sh(h, "ls /usr/local/bin; ls -d /opt/cni /etc/sysctl.d/zz* /var/lib/kubelet /etc/greeting 2>/dev/null || true"), "")
+		e.equal("installed", e.sh(h, "ls -A /usr/local/bin; ls -d /usr/local/.joiner /opt/cni /etc/sysctl.d/zz* /var/lib/kubelet /etc/greeting 2>/dev/null || true"), "")
 		e.equal("tokens left", len(e.tokens(h.Name)), 0)
 	}
 	const files = "files: [{path: /etc/greeting}]"
@@ -349,6 +349,11 @@ func TestRefusalsChangeNothing(t *testing.T) {
 	r = e.apply("failed", h.Name, "-f", e.file("node: {artifacts: {runc: {url: 'https://me:hush-hush@github.com/nothing'}}}"))
 	e.contains(r.stderr.String(), "cannot download github.com/nothing", "404")
 	e.noSecrets(h, "hush-hush")
+	nothingInstalled()
+
+	// The others go on unpacking while a download fails, and leave nothing either.
+	r = e.apply("failed", h.Name, "-f", e.file("node: {artifacts: {kubelet: {sha256: %q}}}", strings.Repeat("0", 64)))
+	e.contains(r.stderr.String(), "kubelet has the wrong checksum")
 	nothingInstalled()
 
 	// All findings come together.
@@ -380,6 +385,7 @@ func TestRefusalsChangeNothing(t *testing.T) {
 	e.contains(e.joiner(1, "reset", "--node", "same", "--yes").output(), "is Ready")
 	twin.Kill()
 	e.kubectl("patch", "node", "same", "--subresource=status", "-p", `{"status":{"conditions":[{"type":"Ready","status":"Unknown"}]}}`)
+	e.contains(e.joiner(0, "reset", "--node", "sane").output(), "no Node of this name")
 	e.joiner(1, "reset", "--node", "same")
 	e.joiner(0, "reset", "--node", "same", "--yes")
 	e.apply("joined", h.Name, "--node-name", "same")

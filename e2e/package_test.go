@@ -34,6 +34,7 @@ func TestJoinFromTheDeb(t *testing.T) {
 	e.equal("version", e.sh(operator, "joiner version"), strings.TrimSpace(string(version)))
 	e.contains(e.sh(operator, "zcat /usr/share/man/man1/joiner-apply.1.gz"), "--dry-run")
 	e.contains(e.sh(operator, "cat /usr/share/doc/joiner/THIRD_PARTY_NOTICES"), "golang.org/x/crypto@", "github.com/NVIDIA/go-nvml@")
+	e.sh(operator, "cd /usr/share/doc/joiner/examples; test -f kubernetes/nvidia-device-plugin.yaml; joiner render -f offline.yaml")
 	e.contains(e.sh(operator, `fish -c 'complete -C "joiner ap"'`), "apply")
 	// With no driver, a probe that can start exits with 3.
 	e.equal("the probe's status", e.sh(operator, `"$(dirname "$(realpath /usr/bin/joiner)")/joiner-nvml-amd64" >/dev/null || echo $?`), 3)

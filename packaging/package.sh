@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs and packages joiner. The Makefile runs it from the repository's root,
-# with one of probe, install, deb and dist. See docs/install.md.
+# with one of probe, install, uninstall, deb and dist. See docs/install.md.
 set -eu
 umask 022
 : "${VERSION:?run this through make}" "${PREFIX:?}" "${GO_LDFLAGS:?}"
@@ -138,6 +138,13 @@ install_all() {
 	echo "installed ${DESTDIR:-}$PREFIX/bin/joiner, and the provider in $plugin"
 }
 
+uninstall_all() {
+	to=${DESTDIR:-}$PREFIX
+	make_share
+	(cd "$work/share" && find . -type f) | while read -r file; do rm -f "$to/share/$file"; done
+	rm -rf "$to/bin/joiner" "$to/lib/joiner" "$to/share/joiner" "$to/share/doc/joiner" "${DESTDIR:-}${PLUGINDIR:-$(plugin_dir)}/joiner.local"
+}
+
 # dist_for OS ARCH
 dist_for() {
 	name=joiner_${VERSION#v}_$1_$2
@@ -186,11 +193,12 @@ dist_all() {
 case ${1:-} in
 probe) build_probe "$(go env GOARCH)" bin ;;
 install) install_all ;;
+uninstall) uninstall_all ;;
 deb)
 	make_share
 	make_root bin/joiner "bin/joiner-nvml-$native"
 	pack_deb "$native" bin/joiner.deb
 	;;
 dist) dist_all ;;
-*) fail "usage: $0 probe|install|deb|dist" ;;
+*) fail "usage: $0 probe|install|uninstall|deb|dist" ;;
 esac

@@ -24,7 +24,10 @@ const (
 type packing int
 
 const (
-	packNothing packing = iota
+	// packQuoted is packNothing for a script that nobody reads. Files are quoted
+	// words there, which the shell writes without starting a process.
+	packQuoted packing = iota - 1
+	packNothing
 	packProgram
 	packEach
 	// packTogether makes one file of them all, which compresses best.

@@ -17,9 +17,8 @@ import (
 )
 
 const (
-	containerdSocket     = "unix:///run/containerd/containerd.sock"
-	containerdConfigPath = "/etc/containerd/config.toml"
-	mirrorsDir           = "/etc/containerd/certs.d"
+	containerdSocket = "unix:///run/containerd/containerd.sock"
+	mirrorsDir       = "/etc/containerd/certs.d"
 )
 
 func containerdFiles(s *spec.Spec, h Host, gpu gpuPlan) ([]File, error) {
@@ -40,7 +39,7 @@ func containerdFiles(s *spec.Spec, h Host, gpu gpuPlan) ([]File, error) {
 	}
 	edited, err := EditContainerd(config, s.Node, gpu.Runtime)
 	if h.ContainerdConfig == nil || edited != config {
-		files = append(files, File{Path: "containerd-config" + containerdConfigPath, Mode: h.ContainerdConfigMode, Content: edited})
+		files = append(files, File{Path: "containerd-config" + ContainerdConfigFile, Mode: h.ContainerdConfigMode, Content: edited})
 	}
 	return files, err
 }
@@ -74,7 +73,7 @@ var (
 // and layout stay: the edits are made in the text, and then checked against the parsed result.
 func EditContainerd(config string, n spec.Node, nvidia bool) (string, error) {
 	byHand := func(why any) (string, error) {
-		return "", problem.New("cannot edit %s: %v", containerdConfigPath, why).Try("turn CRI on and set the sandbox image, registry config_path and NVIDIA runtime that you need there by hand")
+		return "", problem.New("cannot edit %s: %v", ContainerdConfigFile, why).Try("turn CRI on and set the sandbox image, registry config_path and NVIDIA runtime that you need there by hand")
 	}
 	want := map[string]any{}
 	text := disabledPlugins.ReplaceAllStringFunc(config, func(list string) string { return criPlugin.ReplaceAllString(list, "") })

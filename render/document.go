@@ -22,13 +22,22 @@ const DefaultWait = 5 * time.Minute
 // StageDir is where a document's files lie while the node program runs.
 const StageDir = "/var/lib/joiner/next"
 
+// Files on a host that apply also looks at.
+const (
+	CAFile               = "/etc/kubernetes/pki/ca.crt"
+	KubeletConfigFile    = "/var/lib/kubelet/config.yaml"
+	ContainerdConfigFile = "/etc/containerd/config.toml"
+	// GPULabelsFile holds the labels that come from the hardware.
+	GPULabelsFile = "/var/lib/kubelet/joiner-gpu.env"
+)
+
 // The files of a document that are read back from it.
 const (
 	programFile   = "join"
 	recordFile    = "spec.json"
 	bootstrapFile = "bootstrap"
-	caFile        = "kubelet/etc/kubernetes/pki/ca.crt"
-	kubeletFile   = "kubelet/var/lib/kubelet/config.yaml"
+	caFile        = "kubelet" + CAFile
+	kubeletFile   = "kubelet" + KubeletConfigFile
 )
 
 // File is a file of a document.
@@ -180,7 +189,7 @@ const private = "0600"
 // addUsers adds the user's files and hooks.
 func (d *Document) addUsers(n spec.Node) error {
 	taken := map[string]bool{
-		"/var/lib/joiner": true, GPULabelsFile: true, unitPath: true, containerdConfigPath: true,
+		"/var/lib/joiner": true, GPULabelsFile: true, unitPath: true, ContainerdConfigFile: true,
 		"/etc/kubernetes/kubelet.conf": true, "/etc/kubernetes/kubelet.conf.d/10-host.conf": true, "/var/lib/kubelet/joiner.env": true,
 	}
 	for _, f := range d.files {

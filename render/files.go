@@ -15,13 +15,13 @@ const (
 )
 
 func bootstrapConfig(endpoint, token string) string {
-	return fmt.Sprintf(`clusters: [{name: a, cluster: {server: %q, certificate-authority: /etc/kubernetes/pki/ca.crt}}]
+	return fmt.Sprintf(`clusters: [{name: a, cluster: {server: %q, certificate-authority: %s}}]
 contexts: [{name: a, context: {cluster: a, user: a}}]
 current-context: a
 users:
 - name: a
   user:
-`, endpoint) + when(token != "", "    token: "+token+"\n")
+`, endpoint, CAFile) + when(token != "", "    token: "+token+"\n")
 }
 
 // hostFiles are those whose change restarts nothing. Among them are the labels

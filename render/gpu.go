@@ -9,9 +9,6 @@ import (
 	"github.com/joiner/joiner/spec"
 )
 
-// GPULabelsFile is where a host keeps the labels that come from its hardware.
-const GPULabelsFile = "/var/lib/kubelet/joiner-gpu.env"
-
 // GPU is what apply has decided about a host's GPUs.
 type GPU struct {
 	Labels  map[string]string

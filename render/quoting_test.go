@@ -49,7 +49,7 @@ func TestValuesArriveAsText(t *testing.T) {
 		if err := n.Normalize(nil); err != nil {
 			t.Fatal(err)
 		}
-		d, pack := must(New(specFor(n), Options{Token: token})), packing(rapid.IntRange(0, 2).Draw(t, "packing"))
+		d, pack := must(New(specFor(n), Options{Token: token})), packing(rapid.IntRange(int(packQuoted), int(packEach)).Draw(t, "packing"))
 
 		dir := must(os.MkdirTemp(root, ""))
 		write := writeFiles(d.files, pack)

@@ -28,7 +28,7 @@ func (d *Document) script(pack packing) string {
 // refuses if the host has a stored spec whose hash is none of those given, which
 // means that another run has changed the host since it was looked at.
 func (d *Document) Launch(hashes ...string) string {
-	return claimHost(hashes) + d.stage(packNothing) + templates.Text("node/lib.sh", "ssh/follow.sh")
+	return claimHost(hashes) + d.stage(packQuoted) + templates.Text("node/lib.sh", "ssh/follow.sh")
 }
 
 // Relabel is Launch for a host in good order of which only labels and taints
@@ -37,7 +37,7 @@ func (d *Document) Relabel(hashes ...string) string {
 	files := slices.DeleteFunc(slices.Clone(d.files), func(f File) bool {
 		return f.Path != recordFile && f.Path != "host"+nodeArgsFile && f.Path != "host"+GPULabelsFile
 	})
-	return claimHost(hashes) + "HASH=" + d.hash + "\ncd \"$(mktemp -d /var/lib/joiner/relabel.XXXXXX)\"\n" + writeFiles(files, packNothing) +
+	return claimHost(hashes) + "HASH=" + d.hash + "\ncd \"$(mktemp -d /var/lib/joiner/relabel.XXXXXX)\"\n" + writeFiles(files, packQuoted) +
 		templates.Text("node/lib.sh", "node/install.sh", "ssh/prune.sh", "ssh/relabel.sh")
 }
 
@@ -48,8 +48,8 @@ func claimHost(hashes []string) string {
 
 // Preview returns a root script that reports what Launch would change.
 func (d *Document) Preview() string {
-	return "set -e\ncd \"$(mktemp -d /run/joiner-preview.XXXXXX)\"\n" + writeFiles(d.files, packNothing) +
-		d.program(true, "ssh/prune.sh", "ssh/preview.sh")
+	return "set -e\ncd \"$(mktemp -d /run/joiner-preview.XXXXXX)\"\n" + writeFiles(d.files, packQuoted) +
+		d.program(true, "node/hooks.sh", "ssh/prune.sh", "ssh/preview.sh")
 }
 
 // stage writes the document's files, and defines start. The program gets its
@@ -73,8 +73,10 @@ func writeFiles(files []File, pack packing) string {
 		if f.Mode != "" {
 			modes[f.Mode] += " " + name
 		}
-		switch text, encoding := embed(f.Content, pack.covers(i)); encoding {
-		case "":
+		switch text, encoding := embed(f.Content, pack.covers(i)); {
+		case encoding == "" && pack == packQuoted:
+			fmt.Fprintf(&body, "printf %%s %s >%s\n", shellescape.Quote(text), name)
+		case encoding == "":
 			fmt.Fprintf(&body, "cat >%s <<'%s'\n%s%[2]s\n", name, endOfFile, text)
 		default:
 			fmt.Fprintf(&body, "base64 -d <<'%[2]s' %[4]s>%[1]s\n%[3]s\n%[2]s\n", name, endOfFile, text, when(encoding == packed, "| gzip -d "))

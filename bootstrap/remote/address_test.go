@@ -1,6 +1,11 @@
 package remote
 
-import "testing"
+import (
+	"errors"
+	"net"
+	"strings"
+	"testing"
+)
 
 // The other tests of this package need OpenSSH, so they run in the lab.
 
@@ -30,6 +35,18 @@ func TestParseJump(t *testing.T) {
 	for _, text := range []string{"", "b:", "b:x", "b:0", "b:70000", "u@", "-V"} {
 		if _, err := parseJump(text); err == nil {
 			t.Errorf("%q passes", text)
+		}
+	}
+}
+
+func TestUnresolvedNamesShareACause(t *testing.T) {
+	for want, dns := range map[string]*net.DNSError{
+		"the name does not resolve; check its spelling": {Name: "gpu1", Err: "no such host", IsNotFound: true},
+		"no DNS server answers":                         {Name: "gpu1", Err: "read udp [::1]:41743->[::1]:53: connection refused"},
+	} {
+		err := unreachable(&net.OpError{Op: "dial", Err: dns})
+		if text := err.Error(); !errors.Is(err, ErrUnreachable) || !strings.Contains(text, want) || strings.Contains(text, "41743") {
+			t.Errorf("%v gives %q", dns, text)
 		}
 	}
 }

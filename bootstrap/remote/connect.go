@@ -151,13 +151,15 @@ func (l *login) failure(err error, greeted bool) error {
 // unreachable words a network error without addresses, so that hosts with the
 // same trouble have the same cause.
 func unreachable(err error) error {
+	if dns, ok := errors.AsType[*net.DNSError](err); ok && dns.IsNotFound {
+		return problem.New("%w: the name does not resolve", ErrUnreachable).Try("check its spelling, or give an address or an ssh_config alias")
+	} else if ok {
+		return problem.New("%w: the name does not resolve, since no DNS server answers", ErrUnreachable).Try("check this machine's resolver, or give an address")
+	}
 	return problem.New("%w: %w", ErrUnreachable, plainly(err)).Try("check the address and port, that the host is up, and any firewall between")
 }
 
 func plainly(err error) error {
-	if dns, ok := errors.AsType[*net.DNSError](err); ok {
-		return errors.New("the name does not resolve: " + dns.Err)
-	}
 	if call, ok := errors.AsType[*os.SyscallError](err); ok {
 		return call.Err
 	}

@@ -29,7 +29,7 @@ func checkRevoked(file string, presented ssh.PublicKey) error {
 	}
 	for listed, _, _, rest, err := ssh.ParseAuthorizedKey(data); err == nil; listed, _, _, rest, err = ssh.ParseAuthorizedKey(rest) {
 		for _, key := range keys {
-			revoked = revoked || bytes.Equal(bareKey(listed).Marshal(), key.Marshal())
+			revoked = revoked || sameKey(bareKey(listed), key)
 		}
 	}
 	if revoked {

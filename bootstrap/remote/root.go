@@ -78,18 +78,22 @@ func (c *Conn) becomeRoot(user string, password func() (string, error)) error {
 	return problem.New("sudo failed for %s%s", user, excerpt(a.said)).Try("check that sudo /bin/sh works on the host")
 }
 
-// start runs sh with a line so plain that any login shell understands it.
+// start runs sh with a line so plain that any login shell understands it. It asks
+// for no reply, so that the greeting travels in the same round trip.
 func (a *ascent) start() error {
 	session, stdin, stdout, err := a.link.session()
+	var stderr io.Reader
 	if err == nil {
-		session.Stderr = &a.stderr
-		err = session.Start("exec /bin/sh")
+		stderr, err = session.StderrPipe()
+	}
+	if err == nil {
+		_, err = session.SendRequest("exec", false, ssh.Marshal(struct{ Command string }{"exec /bin/sh"}))
 	}
 	if err != nil {
 		return problem.New("the server will not run a command: %w", err).Try("check that ssh HOST true works")
 	}
 	go func() {
-		_ = session.Wait()
+		_, _ = io.Copy(&a.stderr, stderr)
 		close(a.ended)
 	}()
 	a.shell = newShell(stdin, stdout)

@@ -84,7 +84,7 @@ func (ff *fleetFlags) detect(ctx context.Context, args []string) error {
 	}
 	if failed := failures(results); failed != "" {
 		write(os.Stderr, "%s", failed)
-		return exit(exitFailed)
+		return failedStatus(results, exitFailed)
 	}
 	return nil
 }

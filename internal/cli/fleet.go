@@ -62,7 +62,7 @@ func (ff *fleetFlags) completeHosts(*cobra.Command, []string, string) (names []s
 // machines loads the input, and returns the hosts with the flags laid over them.
 func (ff *fleetFlags) machines(args []string) (*spec.Config, []spec.Machine, error) {
 	cfg, flags, err := ff.load()
-	if err := problem.Join(err, positive(map[string]int64{"--parallel": int64(ff.parallel), "--timeout": int64(cmp.Or(ff.timeout, 1))})); err != nil {
+	if err := problem.Join(err, ff.login.Normalize(spec.Places{"private_key_path": "-i"}), positive(map[string]int64{"--parallel": int64(ff.parallel), "--timeout": int64(cmp.Or(ff.timeout, 1))})); err != nil {
 		return nil, nil, err
 	}
 	machines, err := cfg.Machines(args)

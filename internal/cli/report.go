@@ -19,6 +19,15 @@ func anyFailed(results []*bootstrap.Result) bool {
 	return slices.ContainsFunc(results, func(r *bootstrap.Result) bool { return r.Outcome == bootstrap.Failed })
 }
 
+// failedStatus is for results of which some have failed. A fault in the input
+// that stopped every host, such as a missing key file, is bad usage.
+func failedStatus(results []*bootstrap.Result, otherwise exit) error {
+	if slices.ContainsFunc(results, func(r *bootstrap.Result) bool { return !isInput(r.Err) }) {
+		return otherwise
+	}
+	return exit(exitUsage)
+}
+
 // report prints the results of apply or reset, and gives the exit status.
 func (ff *fleetFlags) report(results []*bootstrap.Result) error {
 	expected := map[bootstrap.Outcome]string{bootstrap.Joined: "would join", bootstrap.Updated: "would update", bootstrap.WasReset: "would reset"}
@@ -37,7 +46,7 @@ func (ff *fleetFlags) report(results []*bootstrap.Result) error {
 	if err := ff.print(results, rows, ff.dryRun || ff.verbose); err != nil || !anyFailed(results) {
 		return err
 	}
-	return exit(exitFailed)
+	return failedStatus(results, exitFailed)
 }
 
 func (ff *fleetFlags) reportStatus(results []*bootstrap.Result) error {
@@ -53,9 +62,9 @@ func (ff *fleetFlags) reportStatus(results []*bootstrap.Result) error {
 	case err != nil:
 		return err
 	case anyFailed(results):
-		return exit(exitFailed)
+		return failedStatus(results, exitFailed)
 	case slices.ContainsFunc(results, func(r *bootstrap.Result) bool { return r.Outcome != bootstrap.InSync }):
-		return exit(exitOutOfSync)
+		return failedStatus(results, exitOutOfSync)
 	}
 	return nil
 }

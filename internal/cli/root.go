@@ -53,8 +53,7 @@ func Main() int {
 	if !started {
 		err = usageProblem(cmd, os.Args[1:], err)
 	}
-	problems := problem.Split(err)
-	for _, p := range problems {
+	for _, p := range problem.Split(err) {
 		message := *p
 		message.Remedy = ""
 		say("%s", &message)
@@ -62,10 +61,14 @@ func Main() int {
 			write(os.Stderr, "  %s\n", printable(p.Remedy))
 		}
 	}
-	if slices.ContainsFunc(problems, func(p *problem.Error) bool { return p.Input }) {
+	if isInput(err) {
 		return exitUsage
 	}
 	return exitFailed
+}
+
+func isInput(err error) bool {
+	return slices.ContainsFunc(problem.Split(err), func(p *problem.Error) bool { return p.Input })
 }
 
 // graceful is for work that has something to clean up, such as a token. The

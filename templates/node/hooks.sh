@@ -1,6 +1,7 @@
 # A hook runs until it has succeeded once, and again when its text changes.
+pending() { [ -f "$1" ] && ! cmp -s "$1" "$D/$1"; }
 hook() {
-	[ -f "$1" ] && ! cmp -s "$1" "$D/$1" || return 0
+	pending "$1" || return 0
 	(cd / && NODE_NAME=$NAME sh -e "$D/next/$1") 3>&- || fail "$1 failed; see its output in $D/log"
 	cp "$1" $D
 }

@@ -3,7 +3,6 @@
 # shellcheck source=/dev/null
 . ./env
 
-pending() { [ -f "$1" ] && ! cmp -s "$1" "$D/$1"; }
 public() { [ ! -e "$1" ] || [ $((0$(stat -Lc %a "$1") & 4)) != 0 ]; }
 
 would_put() {
