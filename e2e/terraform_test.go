@@ -28,6 +28,7 @@ func (e env) tofu() tofu {
 	e.check(os.MkdirAll(mirror, 0o755))
 	e.check(os.Symlink(binDir+"/terraform-provider-joiner", mirror+"/terraform-provider-joiner"))
 	e.check(os.WriteFile(tf.dir+"/versions.tf", []byte("terraform {\nrequired_providers {\njoiner = { source = \"joiner.local/joiner/joiner\" }\n}\n}\n"), 0o600))
+	e.check(os.WriteFile(tf.home+"/log", nil, 0o600))
 	tf.run(0, "init")
 	return tf
 }
@@ -53,7 +54,11 @@ func (tf tofu) read(path string) string {
 func (tf tofu) exec(status int, args ...string) string {
 	tf.Helper()
 	cmd := exec.CommandContext(tf.Context(), theLab.OpenTofu(), args...)
-	cmd.Dir, cmd.Env = tf.dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + tf.home, "TF_CLI_ARGS=-no-color", "TF_INPUT=0", "TF_LOG_PROVIDER=debug", "TF_LOG_PATH=" + tf.home + "/log"}
+	cmd.Dir, cmd.Env = tf.dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + tf.home, "TF_CLI_ARGS=-no-color", "TF_INPUT=0"}
+	// A benchmark times what users run, which keeps no log.
+	if _, timed := tf.TB.(*testing.B); !timed {
+		cmd.Env = append(cmd.Env, "TF_LOG_PROVIDER=debug", "TF_LOG_PATH="+tf.home+"/log")
+	}
 	out, _ := cmd.CombinedOutput()
 	if got := cmd.ProcessState.ExitCode(); got != status {
 		tf.Fatalf("tofu %q: exit status %d, want %d\n%s", args, got, status, out)

@@ -60,7 +60,7 @@ func (joinInformation) Schema(_ context.Context, _ resource.SchemaRequest, resp 
 	resp.Schema = schema.Schema{
 		Version:     schemaVersion,
 		Description: "Userdata that joins a new server, and the bootstrap token in it. `rendered` changes only when this resource's arguments do.",
-		Attributes: merged(settingAttributes(), attributes{
+		Attributes: merged(settingAttributes, attributes{
 			"target":        text("The platform, which picks the encoding and the size limit: " + strings.Join(render.TargetNames(), ", ") + "."),
 			"format":        text("`cloud-config` (default) or `script`."),
 			"gzip":          flag("Compress the userdata; needs base64. Default: as the target has it, or no."),

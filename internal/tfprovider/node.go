@@ -47,7 +47,7 @@ func (selfManagedNode) Schema(_ context.Context, _ resource.SchemaRequest, resp 
 	resp.Schema = schema.Schema{
 		Version:     schemaVersion,
 		Description: "A running machine, joined over SSH and kept to its settings.",
-		Attributes: merged(settingAttributes(), attributes{
+		Attributes: merged(settingAttributes, attributes{
 			"wait":       text("What to wait for: `ready` (default), or `registered` where the network plugin comes later.", oneOf("ready", "registered")),
 			"adopt":      flag("Take over a worker that kubeadm joined."),
 			"bundle":     text("A folder from `joiner bundle`, uploaded in place of downloads."),
@@ -97,7 +97,7 @@ func (r selfManagedNode) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 	// The provider's arguments move the hash too.
 	hash := ""
 	c := r.peek(ctx, recall(ctx, req.Private, &resp.Diagnostics).Home, &resp.Diagnostics)
-	if node, err := plan.settings(); c != nil && err == nil && plan.known(settingNames()...) {
+	if node, err := plan.settings(); c != nil && err == nil && plan.known(settingNames...) {
 		hash = c.Spec(node).Hash()
 	}
 	outOfSync := slices.Contains([]bootstrap.Outcome{bootstrap.Changed, bootstrap.Drifted, bootstrap.NotJoined}, was.Status)
@@ -146,7 +146,8 @@ func (r selfManagedNode) Read(ctx context.Context, req resource.ReadRequest, res
 		warn(&resp.Diagnostics, "Cannot refresh "+args.SSH.Host, err)
 		return
 	}
-	result := r.visitPinned(ctx, args.SSH, &args.Pin, node, bootstrap.Fleet{Cluster: c, Timeout: args.Timeouts.Read.or(defaultReadTimeout)},
+	fleet := bootstrap.Fleet{Cluster: c, Dialer: r.refreshDialer(args.SSH), Timeout: args.Timeouts.Read.or(defaultReadTimeout)}
+	result := r.visitPinned(ctx, args.SSH, &args.Pin, node, fleet,
 		func(f *bootstrap.Fleet, m machines) []*bootstrap.Result { return f.Status(ctx, m, false) })
 	if result.Err != nil {
 		warn(&resp.Diagnostics, "Cannot refresh "+args.SSH.Host, result.Err)

@@ -39,6 +39,7 @@ type joiner struct {
 	failure  error
 	failedAt time.Time
 
+	dialers     sync.Map // of dialing to *remote.Dialer
 	rollStopped atomic.Bool
 }
 

@@ -17,10 +17,11 @@ import (
 	"github.com/joiner/joiner/spec"
 )
 
-// settingAttributes returns an argument for each key of spec.Node.
-func settingAttributes() attributes { return attributesOf(reflect.TypeFor[spec.Node]()) }
-
-func settingNames() []string { return slices.Sorted(maps.Keys(settingAttributes())) }
+var (
+	// settingAttributes has an argument for each key of spec.Node.
+	settingAttributes = attributesOf(reflect.TypeFor[spec.Node]())
+	settingNames      = slices.Sorted(maps.Keys(settingAttributes))
+)
 
 func attributesOf(t reflect.Type) attributes {
 	attrs := attributes{}
@@ -62,8 +63,8 @@ var onlyEscapedInYAML = regexp.MustCompile(`[\x{7f}-\x{9f}\x{feff}\x{fffe}\x{fff
 // settings reads the node's known settings as the config file's would be read.
 func (o object) settings() (spec.Node, error) {
 	node := map[string]any{}
-	for _, name := range settingNames() {
-		if o.known(name) {
+	for _, name := range settingNames {
+		if o.known(name) && !o.attrs[name].IsNull() {
 			node[name] = plain(o.attrs[name])
 		}
 	}
@@ -80,12 +81,12 @@ func (o object) settings() (spec.Node, error) {
 
 // sameSettings reports whether both are known to describe one node, however spelt.
 func (o object) sameSettings(other object) bool {
-	if o.same(other, settingNames()...) {
+	if o.same(other, settingNames...) {
 		return true // even if a newer joiner would refuse them
 	}
 	a, errA := o.settings()
 	b, errB := other.settings()
-	if !o.known(settingNames()...) || errA != nil || errB != nil {
+	if !o.known(settingNames...) || errA != nil || errB != nil {
 		return false
 	}
 	// The hash leaves out cloud_config and nvidia.labels = true, which userdata does not.
@@ -97,10 +98,12 @@ func (o object) sameSettings(other object) bool {
 // for an argument that is set in both. Each is judged alone, so that the answer
 // holds when others become known at apply.
 func (o object) keepSpelling(state object) {
-	for _, name := range settingNames() {
-		respelt := open(state.value())
-		respelt.keep(o, name)
-		if !o.attrs[name].IsNull() && !state.attrs[name].IsNull() && respelt.sameSettings(state) {
+	for _, name := range settingNames {
+		if o.attrs[name].IsNull() || state.attrs[name].IsNull() {
+			continue
+		}
+		respelt := object{state.schema, maps.Clone(state.attrs)}
+		if respelt.keep(o, name); respelt.sameSettings(state) {
 			o.keep(state, name)
 		}
 	}

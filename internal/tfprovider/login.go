@@ -2,15 +2,10 @@ package tfprovider
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"os"
-	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
-	"github.com/hashicorp/terraform-plugin-log/tflog"
 
-	"github.com/joiner/joiner/bootstrap"
 	"github.com/joiner/joiner/bootstrap/remote"
 	"github.com/joiner/joiner/problem"
 	"github.com/joiner/joiner/spec"
@@ -70,67 +65,31 @@ func (l login) machine(defaults login) (spec.Machine, error) {
 	if len(found) != 1 {
 		return spec.Machine{}, problem.Invalid("ssh.host", "a resource is one host").Try("use for_each in place of a range")
 	}
+	if l.dialing(defaults).key != "" {
+		found[0].SSH.PrivateKeyPath = keyName
+	}
 	return found[0], nil
 }
 
-type machines = []spec.Machine
+// keyName stands in place of a path for a key that is given as text.
+const keyName = "ssh.private_key"
 
-// operation is a method of Fleet, for one machine.
-type operation func(*bootstrap.Fleet, machines) []*bootstrap.Result
+// dialing is the part of a login that a Dialer holds for all its hosts.
+type dialing struct{ key, passphrase, configFile string }
 
-// visit runs op on a host. The plan was the consent to what is disruptive.
-func (p *joiner) visit(ctx context.Context, l login, node spec.Node, fleet bootstrap.Fleet, op operation) *bootstrap.Result {
-	m, err := l.machine(p.SSH)
-	if err != nil {
-		return &bootstrap.Result{Host: l.Host, Err: err}
+func (l login) dialing(defaults login) dialing {
+	d := dialing{
+		passphrase: cmp.Or(l.Passphrase, defaults.Passphrase, os.Getenv("JOINER_SSH_PASSPHRASE")),
+		configFile: cmp.Or(l.ConfigFile, defaults.ConfigFile),
 	}
-	m.Node = node
-	keys := map[string][]byte{}
-	if key := cmp.Or(l.PrivateKey, p.SSH.PrivateKey); key != "" && l.PrivateKeyPath == "" {
-		m.SSH.PrivateKeyPath = "ssh.private_key"
-		keys[m.SSH.PrivateKeyPath] = []byte(key + "\n")
+	if l.PrivateKeyPath == "" {
+		d.key = cmp.Or(l.PrivateKey, defaults.PrivateKey)
 	}
-	fleet.Dialer = remote.NewDialer(remote.Options{
-		Keys:       keys,
-		ConfigFile: cmp.Or(l.ConfigFile, p.SSH.ConfigFile),
-		Passphrase: cmp.Or(l.Passphrase, p.SSH.Passphrase, os.Getenv("JOINER_SSH_PASSPHRASE")),
-	})
-	defer fleet.Dialer.Close()
-	fleet.Confirm, fleet.ProbeDir = consent, bootstrap.ProbesBesideExecutable()
-	watch := fleet.Events
-	fleet.Events = func(e bootstrap.Event) {
-		if e.Step != "" && e.Bytes == 0 && e.Done == nil {
-			tflog.Info(ctx, e.Step, map[string]any{"host": e.Host, "detail": e.Detail})
-		}
-		if watch != nil {
-			watch(e)
-		}
-	}
-	return op(&fleet, machines{m})[0]
+	return d
 }
 
-func loggedIn(r *bootstrap.Result) bool {
-	return slices.ContainsFunc(r.Steps, func(s bootstrap.Step) bool { return s.Name != "connect" })
-}
-
-func consent([]*bootstrap.Result) bool { return true }
-
-// visitPinned is visit with trust on first use. pin is the fingerprint on record:
-// it is enforced, or else set to that of a key that known_hosts lacks. The
-// block's own host_key beats it.
-func (p *joiner) visitPinned(ctx context.Context, l login, pin *string, node spec.Node, fleet bootstrap.Fleet, op operation) *bootstrap.Result {
-	l.HostKey = cmp.Or(l.HostKey, *pin)
-	r := p.visit(ctx, l, node, fleet, op)
-	if key, unknown := errors.AsType[*remote.UnknownKeyError](r.Err); unknown && l.HostKey == "" {
-		l.HostKey = key.Fingerprint
-		if r = p.visit(ctx, l, node, fleet, op); loggedIn(r) {
-			*pin = key.Fingerprint
-		}
-	}
-	// The host's own key is pinned by now, so this is that of a host on the way.
-	if key, unknown := errors.AsType[*remote.UnknownKeyError](r.Err); unknown {
-		r.Err = problem.New("the key of the jump host %s is not known (%s %s)", key.Name, key.Type, key.Fingerprint).
-			Try("compare it with that host's, and add it to %s, such as by logging in once with ssh", key.File)
-	}
-	return r
+func (d dialing) newDialer() *remote.Dialer {
+	// HCL's trimming functions and some secret stores drop a key's last line end.
+	keys := map[string][]byte{keyName: []byte(d.key + "\n")}
+	return remote.NewDialer(remote.Options{Keys: keys, ConfigFile: d.configFile, Passphrase: d.passphrase})
 }
