@@ -10,42 +10,16 @@ import (
 	"github.com/joiner/joiner/problem"
 )
 
-// inTerraformWords rewrites remedies that name the CLI's flags and keys. Longer
-// phrases come first.
-var inTerraformWords = strings.NewReplacer(
-	"--endpoint or cluster.endpoint", "the provider's endpoint",
-	"--ca-file or cluster.certificate_authority", "the provider's certificate_authority",
-	"in the file or with --token-file, JOINER_TOKEN", "in the provider block",
-	"in the file or with --endpoint", "in the provider block",
-	"in the file or with --ca-file", "in the provider block",
-	"in the file or with --kubernetes-version", "in the provider block",
-	"in the file or with --cluster-dns", "in the provider block",
-	" or pass --accept-new-host-keys", " or add it to known_hosts",
-	"use --host-only", "set the provider's destroy_without_cluster",
-	"--evict-bare-pods", "the provider's evict_bare_pods",
-	"--delete-emptydir-data", "the provider's delete_emptydir_data",
-	"--max-unavailable", "the provider's max_unavailable",
-	"--wait registered", `wait = "registered"`,
-	"--adopt", "adopt = true",
-	"--timeout", "the limit in the timeouts block",
-	"run the command again", "apply again",
-	"cluster.version", "kubernetes_version",
-	"cluster.dns", "cluster_dns",
-	"cluster.token", "bootstrap_token",
-	"cluster.endpoint", "endpoint",
-	"cluster.certificate_authority", "certificate_authority",
-	"an operator's token goes in bearer_token", "an operator's token goes in token",
-)
-
+// describe leaves the cause as it is, since that may quote a host or the user.
 func describe(p *problem.Error) string {
 	text := p.Cause
 	if p.Place != "" {
-		text = strings.TrimPrefix(p.Place, "node.") + ": " + text
+		text = inTerraformWords(strings.TrimPrefix(p.Place, "node.")) + ": " + text
 	}
 	if p.Remedy != "" {
-		text += "\n\nRemedy: " + p.Remedy
+		text += "\n\nRemedy: " + inTerraformWords(p.Remedy)
 	}
-	return inTerraformWords.Replace(problem.Redact(text))
+	return problem.Redact(text)
 }
 
 // failed adds an error for each problem in err, and reports whether there was
@@ -73,7 +47,7 @@ func warn(diags *diag.Diagnostics, summary string, err error) {
 // hostFailed is failed for a host's result, with its notes and its last lines.
 func hostFailed(diags *diag.Diagnostics, doing string, r *bootstrap.Result) bool {
 	for _, note := range r.Notes {
-		diags.AddWarning("Note on "+r.Host, inTerraformWords.Replace(note))
+		diags.AddWarning("Note on "+r.Host, inTerraformWords(note))
 	}
 	summary := "Cannot " + doing + " " + r.Host
 	if r.FailedStep != "" {

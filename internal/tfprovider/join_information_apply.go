@@ -71,7 +71,7 @@ func issue(ctx context.Context, c *cluster.Cluster, plan object, m memory, diags
 	}
 	for _, note := range u.Notes {
 		if !strings.Contains(note, "guestinfo") { // the attribute sees to that
-			diags.AddWarning("Note on the userdata", inTerraformWords.Replace(note))
+			diags.AddWarning("Note on the userdata", inTerraformWords(note))
 		}
 	}
 	if !slices.Contains(m.Hashes, u.Hash) {
