@@ -65,31 +65,39 @@ func Join[E error](errs ...E) error {
 		return strings.Join(lines, "\n")
 	}}
 	for _, err := range errs {
-		all = multierror.Append(all, err)
+		// A nil *Error is not nil as an error.
+		if e, ok := error(err).(*Error); !ok || e != nil {
+			all = multierror.Append(all, err)
+		}
 	}
 	return all.ErrorOrNil()
 }
 
-// Split returns the separate problems in err. An error of another type becomes
-// a problem with no remedy, and text that wraps a problem joins its cause.
+// Split returns the separate problems in err, as copies. An error of another type
+// becomes a problem with no remedy, and text before a wrapped problem joins its cause.
 func Split(err error) []*Error {
 	if err == nil {
 		return nil
 	}
-	if all, ok := errors.AsType[*multierror.Error](err); ok {
-		var list []*Error
+	var inner error
+	var list []*Error
+	all, joined := errors.AsType[*multierror.Error](err)
+	switch e, ok := errors.AsType[*Error](err); {
+	// A problem around several is kept whole if it has a place or a remedy to lose.
+	case ok && (!joined || errors.Is(e, all) && e.Place+e.Remedy != ""):
+		inner, list = e, []*Error{new(*e)}
+	case joined:
+		inner = all
 		for _, err := range all.Errors {
 			list = append(list, Split(err)...)
 		}
-		return list
-	}
-	e, ok := errors.AsType[*Error](err)
-	if !ok {
+	default:
 		return []*Error{New("%w", err)}
 	}
-	told := *e
-	if prefix, ok := strings.CutSuffix(err.Error(), e.Error()); ok {
-		told.Cause = prefix + e.Cause
+	if prefix, ok := strings.CutSuffix(err.Error(), inner.Error()); ok {
+		for _, e := range list {
+			e.Cause = prefix + e.Cause
+		}
 	}
-	return []*Error{&told}
+	return list
 }
