@@ -7,14 +7,6 @@ import (
 	"github.com/joiner/joiner/problem"
 )
 
-func accesses(verbs, group, resource, namespace string) (list []access) {
-	resource, subresource, _ := strings.Cut(resource, "/")
-	for verb := range strings.FieldsSeq(verbs) {
-		list = append(list, access{verb, group, resource, subresource, namespace})
-	}
-	return list
-}
-
 // checkPermissions asks for what docs/cluster.md lists for each command. What is
 // missing is only a warning, since the user may not need that command.
 func (c *Cluster) checkPermissions(ctx context.Context, r *Report) {
@@ -22,9 +14,7 @@ func (c *Cluster) checkPermissions(ctx context.Context, r *Report) {
 	if c.Token == "" {
 		mint = accesses("create delete", "", "secrets", "kube-system")
 	}
-	allowed := map[access]bool{}
-	var lacks []string
-	for _, use := range []struct {
+	uses := []struct {
 		name  string
 		needs []access
 	}{
@@ -34,17 +24,21 @@ func (c *Cluster) checkPermissions(ctx context.Context, r *Report) {
 		{"reset", accesses("get list patch delete", "", "nodes", "")},
 		{"a drain", append(accesses("list", "", "pods", ""), accesses("create", "", "pods/eviction", "")...)},
 		{"taking turns to drain", accesses("list create delete", "coordination.k8s.io", "leases", "kube-system")},
-	} {
+	}
+	var all []access
+	for _, use := range uses {
+		all = append(all, use.needs...)
+	}
+	verdicts := c.Operator.may(ctx, all...)
+	var lacks []string
+	for _, use := range uses {
 		var missing []string
 		for _, a := range use.needs {
-			if _, asked := allowed[a]; !asked {
-				var err error
-				if allowed[a], err = c.Operator.may(ctx, a); err != nil {
-					r.set(CheckPermissions, NotChecked, err)
-					return
-				}
-			}
-			if !allowed[a] {
+			switch v := verdicts[a]; {
+			case v.err != nil:
+				r.set(CheckPermissions, NotChecked, v.err)
+				return
+			case !v.allowed:
 				missing = append(missing, a.String())
 			}
 		}

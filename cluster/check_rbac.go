@@ -1,42 +1,11 @@
 package cluster
 
 import (
-	"context"
 	"fmt"
-	"net/http"
 	"strings"
 
 	"github.com/joiner/joiner/problem"
 )
-
-// access is something to be allowed, as an access review names it.
-type access struct {
-	Verb        string `json:"verb"`
-	Group       string `json:"group,omitempty"`
-	Resource    string `json:"resource"`
-	Subresource string `json:"subresource,omitempty"`
-	Namespace   string `json:"namespace,omitempty"`
-}
-
-func (a access) String() string {
-	return a.Verb + " " + strings.TrimSuffix(a.Resource+"/"+a.Subresource, "/")
-}
-
-func onCSRs(verb, subresource string) access {
-	return access{Verb: verb, Group: "certificates.k8s.io", Resource: "certificatesigningrequests", Subresource: subresource}
-}
-
-// may asks whether the client itself has the access.
-func (c *Client) may(ctx context.Context, a access) (bool, error) {
-	return c.review(ctx, "SelfSubjectAccessReview", object{"resourceAttributes": a})
-}
-
-func (c *Client) review(ctx context.Context, kind string, question object) (bool, error) {
-	var answer struct{ Status struct{ Allowed bool } }
-	err := c.call(ctx, http.MethodPost, "/apis/authorization.k8s.io/v1/"+strings.ToLower(kind)+"s",
-		object{"apiVersion": "authorization.k8s.io/v1", "kind": kind, "spec": question}, &answer)
-	return answer.Status.Allowed, err
-}
 
 // grant is a right that kubeadm gives to joining nodes, with the check for it.
 type grant struct {
@@ -71,16 +40,16 @@ func renewalGrant() grant {
 }
 
 // report records the answer to an access review, and says whether the grant is missing.
-func (g grant) report(r *Report, allowed bool, err error) (missing bool) {
+func (g grant) report(r *Report, v verdict) (missing bool) {
 	switch {
-	case err != nil:
-		r.set(g.check, NotChecked, err)
-	case allowed:
+	case v.err != nil:
+		r.set(g.check, NotChecked, v.err)
+	case v.allowed:
 		r.pass(g.check, "%s", g.having)
 	default:
 		r.set(g.check, g.without, problem.New("%s", g.lacks).Try(addRBAC))
 	}
-	return err == nil && !allowed
+	return v.err == nil && !v.allowed
 }
 
 // manifest returns the YAML that adds the grants. A binding's name holds its

@@ -6,11 +6,13 @@ import (
 	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/x509/pkix"
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	certutil "k8s.io/client-go/util/cert"
 
@@ -52,11 +54,11 @@ func (c *Cluster) rehearse(ctx context.Context, r *Report) {
 	if c.Operator != nil {
 		name := "joiner-check-" + strings.ToLower(rand.Text()[:10])
 		g := renewalGrant()
-		allowed, err := c.Operator.review(ctx, "SubjectAccessReview", object{"user": "system:node:" + name, "groups": []string{g.group}, "resourceAttributes": g.access})
-		if g.report(r, allowed, err) {
+		v := c.Operator.review(ctx, "SubjectAccessReview", object{"user": "system:node:" + name, "groups": []string{g.group}, "resourceAttributes": g.access})
+		if g.report(r, v) {
 			a.missing = append(a.missing, g)
 		}
-		if undoable, _ := c.Operator.may(ctx, onCSRs("delete", "")); undoable && r.Status(CheckRequest) == OK {
+		if undo := onCSRs("delete", ""); r.Status(CheckRequest) == OK && c.Operator.may(ctx, undo)[undo].allowed {
 			c.tryRequest(ctx, r, a, name)
 		}
 	}
@@ -117,12 +119,12 @@ func (c *Cluster) tryRequest(ctx context.Context, r *Report, a *applicant, name 
 	}
 	switch state, err := a.awaitIssue(ctx, name, wait); {
 	case err != nil: // the answer from RBAC stands
-	case state == "Issued":
+	case state == issued:
 		r.pass(CheckApproval, "a trial request was approved and signed")
-	case state == "Approved":
+	case state == approved:
 		r.set(CheckApproval, Failed, problem.New("a trial request was approved, and not signed within %s", wait).
 			Try("check that the controller manager has a key for signing kubelets' client certificates"))
-	case state != "":
+	case state != unanswered:
 		r.set(CheckApproval, Failed, problem.New("a trial request ended as %s", state).Try("see what the cluster's approver asks of a node"))
 	case permitted:
 		r.set(CheckApproval, Failed, problem.New("nothing approved a trial request within %s, though RBAC allows it", wait).
@@ -132,29 +134,39 @@ func (c *Cluster) tryRequest(ctx context.Context, r *Report, a *applicant, name 
 	}
 }
 
-// awaitIssue returns Issued, or else the request's last condition, if it has one.
-func (c *Client) awaitIssue(ctx context.Context, name string, wait time.Duration) (state string, err error) {
-	deadline := time.Now().Add(wait)
-	for pause := 20 * time.Millisecond; ; pause = min(2*pause, time.Second/2) {
+// The states of a request that awaitIssue tells apart from a refusal.
+const (
+	unanswered = ""
+	approved   = "Approved"
+	issued     = "Issued"
+)
+
+// awaitIssue returns the request's state once it is final or the wait is over. That
+// of a refusal is its condition with the approver's message.
+func (c *Client) awaitIssue(ctx context.Context, name string, wait time.Duration) (string, error) {
+	pending := errors.New("pending")
+	state, err := backoff.Retry(ctx, func() (state string, err error) {
 		var csr struct {
 			Status struct {
 				Certificate string
 				Conditions  []struct{ Type, Message string }
 			}
 		}
-		if err := c.get(ctx, csrsPath+"/"+name, &csr); err != nil || csr.Status.Certificate != "" {
-			return "Issued", err
+		if err := c.get(ctx, csrsPath+"/"+name, &csr); err != nil {
+			return unanswered, backoff.Permanent(err)
+		}
+		if csr.Status.Certificate != "" {
+			return issued, nil
 		}
 		for _, condition := range csr.Status.Conditions {
 			if state = condition.Type; state == "Denied" || state == "Failed" {
 				return state + ": " + condition.Message, nil
 			}
 		}
-		if time.Now().After(deadline) {
-			return state, nil
-		}
-		if err := sleep(ctx, pause); err != nil {
-			return "", err
-		}
+		return state, pending
+	}, eagerly(), backoff.WithMaxElapsedTime(wait))
+	if errors.Is(err, pending) {
+		return state, nil
 	}
+	return state, err
 }

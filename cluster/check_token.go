@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -23,40 +22,9 @@ const (
 	glance = 3 * time.Second
 )
 
-// Diagnose fails if a node is known not to be able to join with the token, which
-// is c.Token or has just been stored. It is the quick part of Check, and changes
-// nothing. It returns nil where it cannot tell, and for explicit values, with
-// which it uses no network.
-func (c *Cluster) Diagnose(ctx context.Context, token string) error {
-	if c.release == "" {
-		return nil
-	}
-	r := newReport()
-	if c.checkDistribution(r); r.Err() == nil {
-		c.tryToken(ctx, r, token)
-	}
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	return r.Err()
-}
-
-func (c *Cluster) checkDistribution(r *Report) {
-	for _, agent := range []string{"k3s", "rke2"} {
-		if strings.Contains(c.release, agent) {
-			r.set(CheckDistribution, Failed, problem.New("the cluster runs %s (%s), whose nodes need its own agent", agent, c.release).
-				Try("join machines with %s agent", agent))
-			return
-		}
-	}
-	for _, service := range []string{"-gke", "-eks", "-cfke"} {
-		if strings.Contains(c.release, service) {
-			r.set(CheckDistribution, Warning, problem.New("%s is a managed service, whose nodes may need more than these checks can see", c.release).
-				Try("ask the provider whether a plain kubelet may join"))
-			return
-		}
-	}
-	r.pass(CheckDistribution, "no sign of one that needs its own agent")
+// eagerly paces a wait for something that mostly takes milliseconds.
+func eagerly() backoff.RetryOption {
+	return backoff.WithBackOff(&backoff.ExponentialBackOff{InitialInterval: 10 * time.Millisecond, Multiplier: 2, MaxInterval: time.Second / 2})
 }
 
 // asNode returns a client that reaches the API server as a node with the token does.
@@ -89,14 +57,13 @@ func (c *Cluster) tryToken(ctx context.Context, r *Report, token string) *applic
 	r.pass(CheckToken, "a bootstrap token authenticates")
 
 	grants := tokenGrants(a.group)
-	allowed, errs := make([]bool, len(grants)), make([]error, len(grants))
-	var wg sync.WaitGroup
-	for i, g := range grants {
-		wg.Go(func() { allowed[i], errs[i] = a.may(ctx, g.access) })
+	var wanted []access
+	for _, g := range grants {
+		wanted = append(wanted, g.access)
 	}
-	wg.Wait()
-	for i, g := range grants {
-		if g.report(r, allowed[i], errs[i]) {
+	verdicts := a.may(ctx, wanted...)
+	for _, g := range grants {
+		if g.report(r, verdicts[g.access]) {
 			a.missing = append(a.missing, g)
 		}
 	}
@@ -124,8 +91,7 @@ func (c *Cluster) authenticate(ctx context.Context, token string) (*applicant, e
 			err = backoff.Permanent(err)
 		}
 		return struct{}{}, err
-	}, backoff.WithBackOff(&backoff.ExponentialBackOff{InitialInterval: 10 * time.Millisecond, Multiplier: 2, MaxInterval: time.Second / 2}),
-		backoff.WithMaxElapsedTime(tokenDelay))
+	}, eagerly(), backoff.WithMaxElapsedTime(tokenDelay))
 	// Either of these refusals comes after authentication.
 	if ignoreNotFound(err) != nil && !apierrors.IsForbidden(err) {
 		return nil, err
