@@ -2,6 +2,7 @@ package hwdetect
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -49,6 +50,13 @@ func Labels(inv *Inventory) map[string]string {
 // the driver learns from the machine's rack.
 func DriverLabel(key string) bool {
 	return strings.HasPrefix(key, "nvidia.com/cuda.") || key == "nvidia.com/gpu.clique"
+}
+
+// HardwareLabels returns the [Labels] that hold for any machine of inv's kind.
+func HardwareLabels(inv *Inventory) map[string]string {
+	labels := Labels(inv)
+	maps.DeleteFunc(labels, func(key, _ string) bool { return DriverLabel(key) })
+	return labels
 }
 
 // discoveryLabels returns what gpu-feature-discovery would, without the prefix.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/joiner/joiner/problem"
 )
 
@@ -30,7 +32,7 @@ func Lookup(pins Pins) string {
 	return shell + decideFunction(pins) + packagesFunction(pins)
 }
 
-func refuse(err *problem.Error) string { return "REFUSAL=" + quote(err.Error()) }
+func refuse(err *problem.Error) string { return "REFUSAL=" + shellescape.Quote(err.Error()) }
 
 // kindFunction returns gpu_kind, which sets g_k to the need of a device id,
 // followed by an I if it needs IMEX.
@@ -61,7 +63,11 @@ func (t *table) add(arm string, patterns ...string) {
 	if t.patterns[arm] == nil {
 		t.arms = append(t.arms, arm)
 	}
-	t.patterns[arm] = append(t.patterns[arm], patterns...)
+	for _, pattern := range patterns {
+		if !slices.Contains(t.patterns[arm], pattern) {
+			t.patterns[arm] = append(t.patterns[arm], pattern)
+		}
+	}
 }
 
 func (t *table) on(word string) string {
@@ -119,24 +125,18 @@ func decideFunction(pins Pins) string {
 func packagesFunction(pins Pins) string {
 	var first, driver, services table
 	for _, d := range distros {
-		var seen []verdict
 		for _, n := range strictest {
-			if v := decide(n, d, pins); v.refusal == nil && !slices.Contains(seen, v) {
-				seen = append(seen, v)
+			v, f := decide(n, d, pins), d.family
+			if v.refusal != nil {
+				continue
 			}
-		}
-		f := d.family
-		for i, v := range seen {
-			if !slices.ContainsFunc(seen[:i], func(w verdict) bool { return w.flavour == v.flavour }) {
-				if text := d.first[v.flavour]; text != "" {
-					first.add("FIRST="+text, d.name+v.flavour[:1]+"*")
-				}
-				driver.add(fmt.Sprintf(`g_at="%s"; PACKAGES="%s"`, f.at(pins.Version), optional(f.driver(v.flavour))), d.name+v.flavour[:1]+"*")
+			flavoured := d.name + v.flavour[:1] + "*"
+			if text := d.first[v.flavour]; text != "" {
+				first.add("FIRST="+text, flavoured)
 			}
-			if !slices.ContainsFunc(seen[:i], func(w verdict) bool { return w.branch == v.branch }) {
-				fabric, imex := f.services(v.branch)
-				services.add(fmt.Sprintf(`g_f="%s" g_s="%s" g_x="%s"`, fabric, f.nvlsm, imex), fmt.Sprintf("%s/%d", d.name, v.branch))
-			}
+			driver.add(fmt.Sprintf(`g_at="%s"; PACKAGES="%s"`, f.at(pins.Version), optional(f.driver(v.flavour))), flavoured)
+			fabric, imex := f.services(v.branch)
+			services.add(fmt.Sprintf(`g_f="%s" g_s="%s" g_x="%s"`, fabric, f.nvlsm, imex), fmt.Sprintf("%s/%d", d.name, v.branch))
 		}
 	}
 	return "gpu_packages() {\ng_pin=" + cmp.Or(pins.Version, "$BRANCH") + "\n" +

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/joiner/joiner/internal/gputest"
 )
 
@@ -74,13 +76,13 @@ func TestLookupForEveryMachine(t *testing.T) {
 			h := newHost(t, m, ubuntu)
 			inv := h.detect()
 			var b batch
-			b.script.WriteString(Lookup(Pins{}) + "bus=$(gpu_scan)\n")
+			b.script.WriteString(Lookup(Pins{}) + "bus=$(gpu_scan echo)\n")
 			b.add("", inv, Pins{})
 			for _, pins := range []Pins{{}, {Version: "595.112.07"}, {Flavour: Proprietary}, {Branch: 580, Flavour: Open}} {
 				// One scan of the bus serves for all systems.
 				b.script.WriteString(Lookup(pins) + "gpu_scan() { echo \"$bus\"; }\n")
 				for i, s := range systems {
-					b.add("HW_ROOT="+quote(roots[i])+" # "+s.ID+s.Version, on(inv, s), pins)
+					b.add("HW_ROOT="+shellescape.Quote(roots[i])+" # "+s.ID+s.Version, on(inv, s), pins)
 				}
 			}
 			b.check(h)

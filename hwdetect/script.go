@@ -3,6 +3,8 @@ package hwdetect
 import (
 	_ "embed"
 	"strings"
+
+	"al.essio.dev/pkg/shellescape"
 )
 
 var (
@@ -22,7 +24,7 @@ var (
 // fails. Each call into the driver gets HW_LIMIT seconds, 20 if unset, and none
 // follows one that hung. HW_ROOT, if set, is put before the paths that it reads.
 func Script(probePath string) string {
-	return strip(scanShell+inventoryShell) + "gpu_inventory " + quote(probePath) + "\n"
+	return strip(scanShell+inventoryShell) + "gpu_inventory " + shellescape.Quote(probePath) + "\n"
 }
 
 // strip drops comment lines, blank lines and indentation.
@@ -35,5 +37,3 @@ func strip(shell string) string {
 	}
 	return b.String()
 }
-
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

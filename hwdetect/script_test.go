@@ -30,6 +30,16 @@ on`)
 	}
 }
 
+func TestBrokenOSReleaseHidesNoGPU(t *testing.T) {
+	h := newHost(t, gputest.Get("g6.xlarge"), ubuntu)
+	for _, content := range []string{"NAME=$unset\n", "NAME='open\n", "NAME=(\n"} {
+		h.write("etc/os-release", content)
+		for _, h.shell = range []string{"sh", "bash"} {
+			equal(t, h.shell+" with "+content, h.detect().HasGPU(), true)
+		}
+	}
+}
+
 func TestDriverStates(t *testing.T) {
 	install := func(fault gputest.Fault) func(*host) {
 		return func(h *host) { h.install(gputest.Driver{Fault: fault}) }

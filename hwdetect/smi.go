@@ -2,7 +2,6 @@ package hwdetect
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -36,18 +35,6 @@ func (inv *Inventory) readSMI(outputs map[string][]string) {
 		inv.readMatrix(outputs["matrix"])
 		inv.readLinks(outputs["links"])
 	}
-}
-
-var busID = regexp.MustCompile(`^([0-9a-f]{4,8})(:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7])$`)
-
-// Address returns a PCI address as sysfs spells it, or "" if text is none.
-func Address(text string) string {
-	m := busID.FindStringSubmatch(strings.ToLower(text))
-	if m == nil {
-		return ""
-	}
-	domain, _ := strconv.ParseUint(m[1], 16, 32)
-	return fmt.Sprintf("%04x%s", domain, m[2])
 }
 
 // gpu returns the first GPU that matches, or one that belongs to nothing.

@@ -1,5 +1,6 @@
 # shellcheck shell=sh
 # gpu_inventory PROBE reports on the host as "hw KEY VALUE" lines, and changes nothing.
+# It runs on every host of every run: with no GPU, it costs two subshells and no program.
 gpu_inventory() (
 	set +ef
 	export LC_ALL=C
@@ -8,13 +9,29 @@ gpu_inventory() (
 	say() { printf 'hw %s\n' "$*"; }
 	# tell KEY FILE says the file's first line, and fails if there is none.
 	tell() { line=; read -r line <"$r$2"; [ "$line" ] && say "$1 $line"; }
-	# ask KEY FILTER COMMAND... fails if the command hangs.
+	# ask KEY COMMAND... says the command's lines, and fails if it hangs.
 	ask() {
-		key=$1 filter=$2
-		shift 2
+		key=$1
+		shift
 		out=$(gpu_run "$@")
-		printf '%s\n' "$out" | grep -aE "$filter|^exit |^hang" | sed "s/^/hw $key /"
+		set -f
+		IFS='
+'
+		for line in $out; do
+			wanted "$key" "$line" && say "$key $line"
+		done
+		unset IFS
 		[ "${out%hang}" = "$out" ]
+	}
+	# wanted KEY LINE leaves out most of nvidia-smi -q, which has 200 lines for each GPU.
+	wanted() {
+		[ "$1" = details ] || return 0
+		case $2 in 'GPU '* | 'CUDA '* | 'exit '* | hang) return 0 ;; esac
+		# The rest are fields at the second level, which is eight columns in.
+		for field in 'Virtualization Mode' State Status CliqueId ClusterUUID; do
+			case $2 in "        $field  "*) return 0 ;; esac
+		done
+		return 1
 	}
 	succeeded() { [ "${out%exit 0}" != "$out" ]; }
 
@@ -32,21 +49,21 @@ gpu_inventory() (
 	done
 
 	nvidia='' usable=''
-	while read -r line; do
-		[ "$line" ] && say "pci $line"
-		case $line in
+	# shellcheck disable=SC2317,SC2329 # gpu_scan calls it.
+	pci() {
+		say "pci $1"
+		case $1 in
 		*0x10de*vfio*) nvidia=1 ;;
 		*0x10de\ 0x030[02]*) nvidia=1 usable=1 ;;
 		esac
-	done <<-END
-		$(gpu_scan)
-	END
+	}
+	gpu_scan pci
 	# A sandbox may have the driver and hide the bus.
 	[ ! "$nvidia" ] && [ -e "$r/dev/nvidiactl" ] && usable=1
 	[ "$nvidia$usable" ] || exit 0
 
 	tell module /sys/module/nvidia/version
-	gpu_secure_boot && say secure-boot && gpu_key && say key
+	[ -d "$r/sys/firmware/efi" ] && gpu_secure_boot && say secure-boot && gpu_key && say key
 	for name in nvidia-smi nvidia-container-runtime; do
 		command -v $name >/dev/null && say "has $name"
 	done
@@ -54,16 +71,16 @@ gpu_inventory() (
 
 	# After any failure of the probe but a hang, nvidia-smi may do better.
 	if [ -f "$1" ] && [ -x "$1" ]; then
-		ask nvml . "$1" || exit 0
+		ask nvml "$1" || exit 0
 		succeeded && exit 0
 	fi
 	command -v nvidia-smi >/dev/null || exit 0
 	csv=--format=csv,noheader,nounits
 	# Old drivers refuse a whole query that names compute_cap.
-	ask gpus . nvidia-smi --query-gpu=pci.bus_id,uuid,memory.total,mig.mode.current,driver_version,name $csv && succeeded &&
-		ask compute . nvidia-smi --query-gpu=pci.bus_id,compute_cap $csv &&
-		ask details '^(GPU|CUDA) |^ {8}(Virtualization Mode|State|Status|CliqueId|ClusterUUID) +:' nvidia-smi -q &&
-		ask matrix '^GPU' nvidia-smi topo -m &&
-		ask links . nvidia-smi nvlink -s
+	ask gpus nvidia-smi --query-gpu=pci.bus_id,uuid,memory.total,mig.mode.current,driver_version,name $csv && succeeded &&
+		ask compute nvidia-smi --query-gpu=pci.bus_id,compute_cap $csv &&
+		ask details nvidia-smi -q &&
+		ask matrix nvidia-smi topo -m &&
+		ask links nvidia-smi nvlink -s
 	exit 0
 )

@@ -27,7 +27,7 @@ gpu_pick() {
 		esac
 		SIGNATURE="$SIGNATURE ${g_i#0x}"
 	done <<-END
-		$(gpu_scan)
+		$(gpu_scan echo)
 	END
 	g_old=${GPUS:+$g_r$g_p}
 	if [ ! "$g_compute" ]; then
