@@ -39,7 +39,7 @@ func BuildLibrary(dir string, without ...string) error {
 // LibraryData returns the content of the file [DataName] for m.
 func (m Machine) LibraryData(d Driver) string {
 	const toSwitch, down = -1, -2
-	bit := map[bool]int{true: 1}
+	bit := func(set bool) int { return either(set, 1, 0) }
 	listed := m.listed()
 	major, minor := d.cuda()
 
@@ -49,7 +49,7 @@ func (m Machine) LibraryData(d Driver) string {
 		m.Fabric, m.CliqueID, strings.ReplaceAll(m.clusterUUID(), "-", ""))
 	for _, i := range listed {
 		g := m.GPUs[i]
-		fmt.Fprintf(&b, "%s %x %d %s %d %d %d %s %s\n", g.Address, g.ID, g.MemoryMiB, g.Compute, bit[g.MIG], bit[g.VGPU], bit[g.Lost], uuid(i), g.Name)
+		fmt.Fprintf(&b, "%s %x %d %s %d %d %d %s %s\n", g.Address, g.ID, g.MemoryMiB, g.Compute, bit(g.MIG), bit(g.VGPU), bit(g.Lost), uuid(i), g.Name)
 		ends := slices.Concat(slices.Repeat([]int{toSwitch}, g.SwitchLinks), slices.Repeat([]int{down}, g.DownLinks))
 		for _, peer := range g.Peers {
 			if index := slices.Index(listed, peer); index >= 0 {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -13,7 +14,6 @@ import (
 type Model struct {
 	Name      string
 	ID        uint16
-	Subsystem uint16
 	MemoryMiB int
 	Compute   string
 	Display   bool // of PCI class 0300, not 0302
@@ -85,21 +85,29 @@ const (
 // Get returns the machine of [Machines] with a name, and panics if there is none.
 func Get(name string) Machine {
 	all := Machines()
-	return all[slices.IndexFunc(all, func(m Machine) bool { return m.Name == name })]
+	i := slices.IndexFunc(all, func(m Machine) bool { return m.Name == name })
+	if i < 0 {
+		panic("gputest: no machine is named " + name)
+	}
+	return all[i]
 }
 
 func (d Driver) flag() string { return cmp.Or(d.Flag, "/run/nvidia-loaded") }
 
-func (d Driver) branch() string { return strings.Split(d.Version, ".")[0] }
+func (d Driver) branch() int {
+	major, _, _ := strings.Cut(d.Version, ".")
+	n, _ := strconv.Atoi(major)
+	return n
+}
 
 // cuda returns the CUDA version that the driver reports.
 func (d Driver) cuda() (major, minor int) {
 	switch branch := d.branch(); {
-	case branch >= "620":
+	case branch >= 620:
 		return 13, 5
-	case branch >= "580":
+	case branch >= 580:
 		return 13, 0
-	case branch >= "535":
+	case branch >= 535:
 		return 12, 2
 	}
 	return 11, 4
@@ -134,4 +142,11 @@ func (m Machine) pciePath(i, j int) (string, int) {
 		return "PIX", 10
 	}
 	return "NODE", 40
+}
+
+func either[T any](condition bool, yes, no T) T {
+	if condition {
+		return yes
+	}
+	return no
 }

@@ -15,18 +15,18 @@ import (
 // nodes and product names, and all from gb200-tray on are made up.
 func Machines() []Machine {
 	var (
-		h100    = Model{Name: "NVIDIA H100 80GB HBM3", ID: 0x2330, Subsystem: 0x16c1, MemoryMiB: 81559, Compute: "9.0", MIG: true}
-		h200    = Model{Name: "NVIDIA H200", ID: 0x2335, Subsystem: 0x18be, MemoryMiB: 143771, Compute: "9.0", MIG: true}
-		a100    = Model{Name: "NVIDIA A100-SXM4-40GB", ID: 0x20b0, Subsystem: 0x134f, MemoryMiB: 40960, Compute: "8.0", MIG: true}
-		b200    = Model{Name: "NVIDIA B200", ID: 0x2901, Subsystem: 0x1999, MemoryMiB: 183359, Compute: "10.0", MIG: true}
-		v100    = Model{Name: "Tesla V100-SXM2-16GB", ID: 0x1db1, Subsystem: 0x1212, MemoryMiB: 16384, Compute: "7.0"}
-		t4      = Model{Name: "Tesla T4", ID: 0x1eb8, Subsystem: 0x12a2, MemoryMiB: 15360, Compute: "7.5"}
-		l40s    = Model{Name: "NVIDIA L40S", ID: 0x26b9, Subsystem: 0x1851, MemoryMiB: 46068, Compute: "8.9"}
-		l4      = Model{Name: "NVIDIA L4", ID: 0x27b8, Subsystem: 0x16ca, MemoryMiB: 23034, Compute: "8.9"}
-		l4Slice = Model{Name: "NVIDIA L4-3Q", ID: 0x27b8, Subsystem: 0x1733, MemoryMiB: 3072, Compute: "8.9", VGPU: true}
-		a16     = Model{Name: "NVIDIA A16-2Q", ID: 0x25b6, Subsystem: 0x1600, MemoryMiB: 2048, Compute: "8.6", VGPU: true, Display: true}
-		pro6000 = Model{Name: "NVIDIA RTX PRO 6000 Blackwell Server Edition", ID: 0x2bb5, Subsystem: 0x204e, MemoryMiB: 97887, Compute: "12.0", MIG: true}
-		k80     = Model{Name: "Tesla K80", ID: 0x102d, Subsystem: 0x106c, MemoryMiB: 11441, Compute: "3.7"}
+		h100    = Model{Name: "NVIDIA H100 80GB HBM3", ID: 0x2330, MemoryMiB: 81559, Compute: "9.0", MIG: true}
+		h200    = Model{Name: "NVIDIA H200", ID: 0x2335, MemoryMiB: 143771, Compute: "9.0", MIG: true}
+		a100    = Model{Name: "NVIDIA A100-SXM4-40GB", ID: 0x20b0, MemoryMiB: 40960, Compute: "8.0", MIG: true}
+		b200    = Model{Name: "NVIDIA B200", ID: 0x2901, MemoryMiB: 183359, Compute: "10.0", MIG: true}
+		v100    = Model{Name: "Tesla V100-SXM2-16GB", ID: 0x1db1, MemoryMiB: 16384, Compute: "7.0"}
+		t4      = Model{Name: "Tesla T4", ID: 0x1eb8, MemoryMiB: 15360, Compute: "7.5"}
+		l40s    = Model{Name: "NVIDIA L40S", ID: 0x26b9, MemoryMiB: 46068, Compute: "8.9"}
+		l4      = Model{Name: "NVIDIA L4", ID: 0x27b8, MemoryMiB: 23034, Compute: "8.9"}
+		l4Slice = Model{Name: "NVIDIA L4-3Q", ID: 0x27b8, MemoryMiB: 3072, Compute: "8.9", VGPU: true}
+		a16     = Model{Name: "NVIDIA A16-2Q", ID: 0x25b6, MemoryMiB: 2048, Compute: "8.6", VGPU: true, Display: true}
+		pro6000 = Model{Name: "NVIDIA RTX PRO 6000 Blackwell Server Edition", ID: 0x2bb5, MemoryMiB: 97887, Compute: "12.0", MIG: true}
+		k80     = Model{Name: "Tesla K80", ID: 0x102d, MemoryMiB: 11441, Compute: "3.7"}
 		gh200   = Model{Name: "NVIDIA GH200 480GB", ID: 0x2342, MemoryMiB: 97871, Compute: "9.0", MIG: true}
 		rtx4090 = Model{Name: "NVIDIA GeForce RTX 4090", ID: 0x2684, MemoryMiB: 24564, Compute: "8.9", Display: true}
 		gb200   = Model{Name: "NVIDIA GB200", ID: 0x2941, MemoryMiB: 189471, Compute: "10.0", MIG: true}

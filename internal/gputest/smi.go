@@ -30,7 +30,7 @@ func (m Machine) WriteSMI(path string, d Driver) error {
 
 func (m Machine) table(d Driver) string {
 	compute := "compute_cap"
-	if d.branch() < "510" {
+	if d.branch() < 510 {
 		compute = "-"
 	}
 	var b strings.Builder
@@ -41,7 +41,7 @@ func (m Machine) table(d Driver) string {
 			fmt.Fprintf(&b, "Unable to determine the device handle for GPU%d: %s: Unknown Error\n", index, strings.ToUpper(g.Address))
 			continue
 		}
-		mig := map[bool]string{true: "Disabled", false: "[N/A]"}[g.MIG]
+		mig := either(g.MIG, "Disabled", "[N/A]")
 		fmt.Fprintf(&b, "%d|%s|%s|%s|%d|%s|%s|%s\n", index, g.busID(), uuid(i), g.Name, g.MemoryMiB, mig, d.Version, g.Compute)
 	}
 	return b.String()
@@ -56,7 +56,7 @@ func (m Machine) details(d Driver) string {
 	cuda := fmt.Sprintf("%d.%d", major, minor)
 	b.WriteString("\n==============NVSMI LOG==============\n\n")
 	field(0, "Driver Version", d.Version)
-	if d.branch() >= "610" {
+	if d.branch() >= 610 {
 		field(0, "CUDA Version", cuda+" [Deprecated; will be removed in CUDA 14.0. Use CUDA UMD Version instead]")
 		field(0, "CUDA UMD Version", cuda)
 	} else {
@@ -75,7 +75,7 @@ func (m Machine) details(d Driver) string {
 		field(1, "Product Name", g.Name)
 		field(1, "GPU UUID", uuid(i))
 		b.WriteString("    GPU Virtualization Mode\n")
-		field(2, "Virtualization Mode", map[bool]string{true: "VGPU", false: "None"}[g.VGPU])
+		field(2, "Virtualization Mode", either(g.VGPU, "VGPU", "None"))
 		field(2, "Host VGPU Mode", "N/A")
 		field(1, "Performance State", "P0")
 		b.WriteString("    Fabric\n")
@@ -135,7 +135,7 @@ func (m Machine) links() string {
 			continue
 		}
 		for link := range up + g.DownLinks {
-			fmt.Fprintf(&b, "\t Link %d: %s\n", link, map[bool]string{true: "26.562 GB/s", false: "<inactive>"}[link < up])
+			fmt.Fprintf(&b, "\t Link %d: %s\n", link, either(link < up, "26.562 GB/s", "<inactive>"))
 		}
 	}
 	return b.String()

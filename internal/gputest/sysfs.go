@@ -50,7 +50,7 @@ func (s System) Write(dir string) error {
 	t.write("proc/sys/kernel/osrelease", "%s\n", s.Kernel)
 	// Four bytes of attributes come before the value.
 	t.write("sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c",
-		"\x06\x00\x00\x00%c", map[bool]rune{true: 1}[s.SecureBoot])
+		"\x06\x00\x00\x00%c", either(s.SecureBoot, 1, 0))
 	return t.err
 }
 
@@ -77,7 +77,7 @@ func (m Machine) WriteSysfs(dir string) error {
 	for i := range m.Bridges + m.Adapters {
 		address := fmt.Sprintf("0000:%02x:00.0", 0xd0+i)
 		at := t.device(address, 0x15b3, 0x020700, 0x1021, 0, "mlx5_core")
-		t.write(at+"vpd", "\x82\x0a\x00ConnectX-7\x90\x00%s\x78", map[bool]string{true: "VA\x0fSMDL=SW_MNG"}[i < m.Bridges])
+		t.write(at+"vpd", "\x82\x0a\x00ConnectX-7\x90\x00%s\x78", either(i < m.Bridges, "VA\x0fSMDL=SW_MNG", ""))
 		at = fmt.Sprintf("class/infiniband/mlx5_%d/", i)
 		t.write(at+"device/uevent", "DRIVER=mlx5_core\nPCI_SLOT_NAME=%s\n", address)
 		t.write(at+"ports/1/link_layer", "InfiniBand\n")
@@ -96,7 +96,6 @@ func (t *tree) gpu(g GPU) {
 		t.device(g.Address[:len(g.Address)-1]+"1", 0x10de, 0x040300, 0x0fb8, g.NUMA, "snd_hda_intel")
 	}
 	at := t.device(g.Address, 0x10de, class, g.ID, g.NUMA, driver)
-	t.write(at+"subsystem_device", "0x%04x\n", g.Subsystem)
 
 	// The capabilities are power management and then the vendor's own.
 	config := make([]byte, 256)
