@@ -3,7 +3,6 @@ package tfprovider
 import (
 	"context"
 	"encoding/json"
-	"maps"
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	dataschema "github.com/hashicorp/terraform-plugin-framework/datasource/schema"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/joiner/joiner/bootstrap"
 	"github.com/joiner/joiner/hwdetect"
+	"github.com/joiner/joiner/problem"
 	"github.com/joiner/joiner/spec"
 )
 
@@ -40,9 +40,14 @@ func (hardware) Schema(_ context.Context, _ datasource.SchemaRequest, resp *data
 }
 
 func (d hardware) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
+	// Terraform puts off a data source for its own unknown arguments, but not for the provider's.
+	if !d.sshKnown {
+		failed(&resp.Diagnostics, "Cannot log in yet", problem.New("the provider's ssh block is not known until apply").
+			Try("add what it depends on to this data source's depends_on"))
+		return
+	}
 	args := decode[nodeArgs](req.Config.Raw)
-	result := d.visit(ctx, args.SSH, spec.Node{}, bootstrap.Fleet{Timeout: args.Timeouts.Read.or(defaultReadTimeout)},
-		func(f *bootstrap.Fleet, m machines) []*bootstrap.Result { return f.Detect(ctx, m) })
+	result := d.visit(ctx, args.SSH, spec.Node{}, bootstrap.Fleet{Timeout: args.Timeouts.Read.or(defaultReadTimeout)}, detect)
 	if !hostFailed(&resp.Diagnostics, "look at", result) {
 		state := open(req.Config.Raw)
 		state.setHardware(result.Hardware)
@@ -51,18 +56,17 @@ func (d hardware) Read(ctx context.Context, req datasource.ReadRequest, resp *da
 }
 
 func (o object) setHardware(inv *hwdetect.Inventory) {
-	gpus, labels := 0, map[string]string{}
+	gpus := 0
 	for _, device := range inv.Devices {
 		if device.IsGPU() {
 			gpus++
 		}
 	}
-	maps.Copy(labels, hwdetect.Labels(inv))
 	o.set("json", string(must(json.Marshal(inv))))
 	o.set("arch", inv.Arch)
 	o.set("os", inv.OS)
 	o.set("os_version", inv.OSVersion)
 	o.set("gpu_count", gpus)
 	o.setText("driver_version", inv.Driver)
-	o.set("labels", labels)
+	o.set("labels", hwdetect.Labels(inv))
 }

@@ -3,6 +3,7 @@ package tfprovider
 import (
 	"encoding/json"
 	"maps"
+	"net"
 	"os"
 	"strings"
 	"testing"
@@ -49,6 +50,7 @@ type terraform struct {
 
 func newTerraform(t *testing.T, kind string, provider args) *terraform {
 	t.Setenv("HOME", t.TempDir())
+	t.Setenv("SSH_AUTH_SOCK", "")
 	tf := &terraform{T: t, kind: kind}
 	tf.configure(provider)
 	tf.state = tftypes.NewValue(tf.schema().ValueType(), nil)
@@ -134,15 +136,27 @@ func (tf *terraform) planned(a args) tftypes.Value {
 
 func (tf *terraform) apply(a args) object {
 	tf.Helper()
+	if !tf.tryApply(a) {
+		tf.Fatal(tf.said)
+	}
+	return open(tf.state)
+}
+
+func (tf *terraform) tryApply(a args) bool {
+	tf.Helper()
 	s, plan := tf.schema(), tf.mustPlan(a)
 	resp := must(tf.server.ApplyResourceChange(tf.Context(), &tfprotov6.ApplyResourceChangeRequest{
 		TypeName: tf.kind, Config: wire(s, build(s, a).value()), PriorState: wire(s, tf.state), PlannedState: plan.PlannedState, PlannedPrivate: plan.PlannedPrivate,
 	}))
-	if !tf.hear(resp.Diagnostics) {
-		tf.Fatal(tf.said)
-	}
 	tf.state, tf.private = must(resp.NewState.Unmarshal(s.ValueType())), resp.Private
-	return open(tf.state)
+	return tf.hear(resp.Diagnostics)
+}
+
+// nobody returns an ssh block for a port of loopback that nothing listens on.
+func nobody() args {
+	l := must(net.Listen("tcp", "127.0.0.1:0"))
+	check(l.Close())
+	return args{"host": l.Addr().String(), "config_file": os.DevNull}
 }
 
 func (tf *terraform) heard(want string) {

@@ -2,6 +2,7 @@ package tfprovider
 
 import (
 	"context"
+	"maps"
 	"strings"
 	"time"
 
@@ -44,6 +45,15 @@ func (a joinArgs) inventory() (*hwdetect.Inventory, error) {
 		return nil, nil
 	}
 	return hwdetect.ReadInventory(strings.NewReader(a.Hardware))
+}
+
+// sameHardware reports whether both have inventories of one kind of machine. A
+// joiner_hardware is read anew in every plan, and its host's kernel and driver
+// move on, which is no reason to replace the servers that boot this userdata.
+func sameHardware(plan, state object) bool {
+	a, _ := decode[joinArgs](plan.value()).inventory()
+	b, _ := decode[joinArgs](state.value()).inventory()
+	return a != nil && b != nil && a.Signature() == b.Signature() && maps.Equal(hwdetect.HardwareLabels(a), hwdetect.HardwareLabels(b))
 }
 
 var (
@@ -112,6 +122,9 @@ func (r joinInformation) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 	if exists {
 		m = recall(ctx, req.Private, &resp.Diagnostics)
 		plan.keepSpelling(state)
+		if sameHardware(plan, state) {
+			plan.keep(state, "hardware")
+		}
 		plan.keep(state, "id")
 		plan.keep(state, userdataResults...)
 		if !plan.same(state, "node_name") {

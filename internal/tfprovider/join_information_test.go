@@ -7,6 +7,7 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/joiner/joiner/cluster"
+	"github.com/joiner/joiner/hwdetect"
 	"github.com/joiner/joiner/render"
 	"github.com/joiner/joiner/spec"
 )
@@ -18,12 +19,16 @@ node: {zone: a, node_taints: ["x=y:NoSchedule"], kubelet: {maxPods: 7}, nvidia: 
 	s := must(cluster.Connect(t.Context(), cfg.Cluster)).Spec(cfg.Node)
 	for _, target := range append(render.TargetNames(), "") {
 		want := must(render.Render(s, render.Options{Token: token}, render.Output{Target: target}))
-		got := newTerraform(t, joinType, offline()).apply(args{
+		tf := newTerraform(t, joinType, offline())
+		got := tf.apply(args{
 			"target": target, "zone": "a", "node_taints": []string{"x=y:NO_SCHEDULE"}, "kubelet": `{"maxPods": 7}`,
 			"nvidia": args{"branch": 580}, "install_nvidia_drivers": true,
 		})
 		if got.text("rendered") != string(want.Data) || got.text("join_info_hash") != want.Hash {
 			t.Errorf("%q: the userdata or its hash differs", target)
+		}
+		if target == "vsphere" && tf.said != "" {
+			t.Errorf("guestinfo names the encoding, so there is nothing to note: %s", tf.said)
 		}
 		if guestinfo := asJSON(plain(got.attrs["guestinfo"])); guestinfo != asJSON(want.Metadata) {
 			t.Errorf("%q: guestinfo is %s", target, guestinfo)
@@ -74,4 +79,28 @@ func TestAnotherClusterIsAnError(t *testing.T) {
 		t.Error("the plan passed")
 	}
 	tf.heard("belongs to another cluster")
+}
+
+func TestOnlyAnotherKindOfHardwareChangesRendered(t *testing.T) {
+	sample := func(kernel, driver, model string) args {
+		const address = "0000:1a:00.0"
+		return args{"hardware": asJSON(hwdetect.Inventory{
+			Format: hwdetect.Format, Kernel: kernel, Driver: driver,
+			Devices: []hwdetect.Device{{Address: address, Vendor: "10de", Class: "0302", ID: "27b8"}},
+			GPUs:    []hwdetect.GPU{{Address: address, Name: model}},
+		})}
+	}
+	tf, patched := newTerraform(t, joinType, offline()), sample("6.8.1", "580.99.01", "L4")
+	first := tf.apply(sample("6.8.0", "580.95.05", "L4"))
+	if !newTerraform(t, joinType, offline()).apply(patched).same(first, "rendered") {
+		t.Fatal("the userdata depends on the kernel or the driver of the host that was looked at")
+	}
+	if !tf.planned(patched).Equal(tf.state) {
+		t.Error("another kernel and driver make a plan")
+	}
+	for _, change := range []args{sample("6.8.0", "580.95.05", "L40S"), {"hardware": unknown{}}, nil} {
+		if open(tf.planned(change)).known("rendered") {
+			t.Errorf("%v keeps rendered", change)
+		}
+	}
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/joiner/joiner/bootstrap"
+	"github.com/joiner/joiner/cluster"
+	"github.com/joiner/joiner/spec"
 )
 
 // selfManagedNode is the resource joiner_self_managed_node.
@@ -50,7 +52,7 @@ func (selfManagedNode) Schema(_ context.Context, _ resource.SchemaRequest, resp 
 		Attributes: merged(settingAttributes, attributes{
 			"wait":       text("What to wait for: `ready` (default), or `registered` where the network plugin comes later.", oneOf("ready", "registered")),
 			"adopt":      flag("Take over a worker that kubeadm joined."),
-			"bundle":     text("A folder from `joiner bundle`, uploaded in place of downloads."),
+			"bundle":     text("A folder from `joiner bundle`, uploaded in place of downloads. It may begin with `~/`."),
 			"upgrade_on": anything("Any value. When it changes, the node is rolled up to the cluster's version, as by `joiner apply --upgrade`."),
 
 			"id":                result("The Node's name."),
@@ -92,11 +94,14 @@ func (r selfManagedNode) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 	plan, state, was := open(req.Plan.Raw), open(req.State.Raw), decode[nodeArgs](req.State.Raw)
 	plan.keepSpelling(state)
 	plan.keep(state, "id", "join_info_hash", "status", "drift", "recorded_host_key")
-	resp.RequiresReplace = replacedFor(plan, was)
+	c := r.peek(ctx, recall(ctx, req.Private, &resp.Diagnostics).Home, &resp.Diagnostics)
+	resp.RequiresReplace = renamed(plan, was)
+	if !r.sameMachine(ctx, c, plan, was) {
+		resp.RequiresReplace.Append(path.Root("ssh").AtName("host"))
+	}
 
 	// The provider's arguments move the hash too.
 	hash := ""
-	c := r.peek(ctx, recall(ctx, req.Private, &resp.Diagnostics).Home, &resp.Diagnostics)
 	if node, err := plan.settings(); c != nil && err == nil && plan.known(settingNames...) {
 		hash = c.Spec(node).Hash()
 	}
@@ -117,13 +122,24 @@ func (r selfManagedNode) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 	resp.Plan.Raw = plan.value()
 }
 
-// replacedFor returns the changed arguments that make it another machine or
-// another Node. One that is unknown may.
-func replacedFor(plan object, was nodeArgs) (paths path.Paths) {
-	now, ssh := decode[nodeArgs](plan.value()), open(plan.attrs["ssh"])
-	if !ssh.known("host") || plain(ssh.attrs["host"]) != was.SSH.Host {
-		paths.Append(path.Root("ssh").AtName("host"))
+// sameMachine reports whether ssh.host is known to lead to the machine that it did.
+// A new one must show the recorded host key, the Node's certificate and its system UUID.
+func (r selfManagedNode) sameMachine(ctx context.Context, c *cluster.Cluster, plan object, was nodeArgs) bool {
+	if plain(open(plan.attrs["ssh"]).attrs["host"]) == was.SSH.Host {
+		return true
 	}
+	if c == nil || !plan.known("ssh") {
+		return false
+	}
+	now := decode[nodeArgs](plan.value())
+	result := r.visitPinned(ctx, now.SSH, &was.Pin, spec.Node{}, bootstrap.Fleet{Cluster: c, Timeout: now.Timeouts.Read.or(defaultReadTimeout)}, statusAsStored)
+	return result.Err == nil && result.Outcome != bootstrap.NotJoined && result.Node == was.ID && result.NodeState != "missing"
+}
+
+// renamed returns the changed arguments that make it another Node. One that is
+// unknown may.
+func renamed(plan object, was nodeArgs) (paths path.Paths) {
+	now := decode[nodeArgs](plan.value())
 	if !plan.known("node_name") || now.NodeName != "" && now.NodeName != was.ID {
 		paths.Append(path.Root("node_name"))
 	}
@@ -147,8 +163,7 @@ func (r selfManagedNode) Read(ctx context.Context, req resource.ReadRequest, res
 		return
 	}
 	fleet := bootstrap.Fleet{Cluster: c, Dialer: r.refreshDialer(args.SSH), Timeout: args.Timeouts.Read.or(defaultReadTimeout)}
-	result := r.visitPinned(ctx, args.SSH, &args.Pin, node, fleet,
-		func(f *bootstrap.Fleet, m machines) []*bootstrap.Result { return f.Status(ctx, m, false) })
+	result := r.visitPinned(ctx, args.SSH, &args.Pin, node, fleet, status)
 	if result.Err != nil {
 		warn(&resp.Diagnostics, "Cannot refresh "+args.SSH.Host, result.Err)
 	}

@@ -3,8 +3,11 @@ package tfprovider
 import (
 	"context"
 	"errors"
+	"path/filepath"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"k8s.io/client-go/util/homedir"
 
 	"github.com/joiner/joiner/artifacts"
 	"github.com/joiner/joiner/bootstrap"
@@ -36,17 +39,20 @@ func (r selfManagedNode) Create(ctx context.Context, req resource.CreateRequest,
 
 // Update leaves the old state if it fails, so that the next plan tries again.
 func (r selfManagedNode) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
+	plan, state := open(req.Plan.Raw), open(req.State.Raw)
+	upgrade := !plan.attrs["upgrade_on"].IsNull() && !plan.same(state, "upgrade_on")
+	if upgrade {
+		r.forgetCluster() // this apply may have upgraded the control plane since it was read
+	}
 	c, err := r.connect(ctx, recall(ctx, req.Private, &resp.Diagnostics).Home)
 	if failed(&resp.Diagnostics, "Cannot read the cluster", err) {
 		return
 	}
-	plan, state := open(req.Plan.Raw), open(req.State.Raw)
 	args, was := decode[nodeArgs](req.Plan.Raw), decode[nodeArgs](req.State.Raw)
 	if args.SSH.HostKey != "" {
 		was.Pin = ""
 	}
 	fleet := bootstrap.Fleet{Cluster: c, Timeout: args.Timeouts.Update.or(args.usualTimeout())}
-	upgrade := !plan.attrs["upgrade_on"].IsNull() && !plan.same(state, "upgrade_on")
 	if !hostFailed(&resp.Diagnostics, "update", r.apply(ctx, plan, was.Pin, fleet, upgrade)) {
 		resp.State.Raw = plan.value()
 		memory{Home: homeIn(c)}.store(ctx, resp.Private, &resp.Diagnostics)
@@ -62,7 +68,7 @@ func (r selfManagedNode) apply(ctx context.Context, plan object, pin string, fle
 	}
 	node, err := plan.settings()
 	if err == nil && args.Bundle != "" {
-		o.Bundle, err = artifacts.OpenBundle(args.Bundle)
+		o.Bundle, err = openBundle(args.Bundle)
 	}
 	if err != nil {
 		return &bootstrap.Result{Host: args.SSH.Host, Err: err}
@@ -71,7 +77,7 @@ func (r selfManagedNode) apply(ctx context.Context, plan object, pin string, fle
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	fleet.Events = r.followRoll(stop)
-	result := r.visitPinned(ctx, args.SSH, &pin, node, fleet, func(f *bootstrap.Fleet, m machines) []*bootstrap.Result { return f.Apply(ctx, m, o) })
+	result := r.visitPinned(ctx, args.SSH, &pin, node, fleet, applying(o))
 	if cause := context.Cause(ctx); errors.Is(cause, errRollStopped) {
 		result.Err = problem.New("%w", cause).Try("mend that, and apply again")
 	}
@@ -80,6 +86,14 @@ func (r selfManagedNode) apply(ctx context.Context, plan object, pin string, fle
 	plan.set("drift", []string{})
 	plan.setText("recorded_host_key", pin)
 	return result
+}
+
+// openBundle takes ~/ for the home folder, as the other paths do: HCL has no shell to do it.
+func openBundle(dir string) (*artifacts.Bundle, error) {
+	if rest, ok := strings.CutPrefix(dir, "~/"); ok {
+		dir = filepath.Join(homedir.HomeDir(), rest)
+	}
+	return artifacts.OpenBundle(dir)
 }
 
 var errRollStopped = errors.New("not started, because the roll stopped at another node's failure")
@@ -112,9 +126,7 @@ func (r selfManagedNode) Delete(ctx context.Context, req resource.DeleteRequest,
 		return
 	}
 	result := r.visitPinned(ctx, args.SSH, &args.Pin, spec.Node{}, bootstrap.Fleet{Cluster: c, Timeout: args.Timeouts.Delete.or(defaultTimeout)},
-		func(f *bootstrap.Fleet, m machines) []*bootstrap.Result {
-			return f.Reset(ctx, m, bootstrap.ResetOptions{Drain: r.drain()})
-		})
+		resetting(bootstrap.ResetOptions{Drain: r.drain()}))
 	switch {
 	case loggedIn(result) || ctx.Err() != nil:
 	case r.DestroyWithoutHost:

@@ -43,8 +43,7 @@ func (r selfManagedNode) ImportState(ctx context.Context, req resource.ImportSta
 		return
 	}
 	pin := ""
-	result := r.visitPinned(ctx, l, &pin, spec.Node{}, bootstrap.Fleet{Cluster: c, Timeout: defaultReadTimeout},
-		func(f *bootstrap.Fleet, m machines) []*bootstrap.Result { return f.Status(ctx, m, true) })
+	result := r.visitPinned(ctx, l, &pin, spec.Node{}, bootstrap.Fleet{Cluster: c, Timeout: defaultReadTimeout}, statusAsStored)
 	if result.Outcome == bootstrap.NotJoined {
 		result.Err = problem.New("joiner has not joined it to this cluster").Try("create the resource instead; for a kubeadm worker, with adopt = true")
 	}

@@ -31,7 +31,7 @@ func TestPlansOfANode(t *testing.T) {
 		{bootstrap.InSync, nil, args{"node_name": "metal"}, "new hash"},
 		{bootstrap.InSync, nil, args{"node_name": "other"}, "replace"},
 		{bootstrap.InSync, nil, args{"provider_id": "x://2"}, "replace"},
-		{bootstrap.InSync, nil, args{"ssh": args{"host": "10.0.0.8"}}, "replace"},
+		{bootstrap.InSync, nil, args{"ssh": nobody()}, "replace"},
 	} {
 		tf := newTerraform(t, nodeType, offline().with(tc.provider))
 		tf.state = build(tf.schema(), config.with(args{"id": "metal", "join_info_hash": hash, "status": tc.status, "drift": []string{}})).value()
@@ -79,5 +79,18 @@ func TestARollStopsAtTheFirstFailure(t *testing.T) {
 	}
 	if !stopped(drain) {
 		t.Error("a drain began after another had failed")
+	}
+}
+
+func TestARefreshSharesDialersOnlyAmongLikeLogins(t *testing.T) {
+	p := &joiner{providerArgs: providerArgs{SSH: login{PrivateKey: "shared"}}}
+	first := p.refreshDialer(login{Host: "a"})
+	if p.refreshDialer(login{Host: "b"}) != first {
+		t.Error("two hosts with one key have a Dialer each")
+	}
+	for _, l := range []login{{PrivateKey: "own"}, {Passphrase: "own"}, {ConfigFile: "own"}} {
+		if p.refreshDialer(l) == first {
+			t.Errorf("%+v has the Dialer of another login", l)
+		}
 	}
 }

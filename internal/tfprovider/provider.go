@@ -30,11 +30,12 @@ func New() provider.Provider { return new(joiner) }
 // joiner is one provider block. Terraform starts a process for each.
 type joiner struct {
 	providerArgs
-	// known is false while the block depends on something yet to be applied.
-	known  bool
-	source spec.Cluster
+	// known is false while the block depends on something yet to be applied, and
+	// sshKnown while its ssh block does.
+	known, sshKnown bool
+	source          spec.Cluster
 
-	mu       sync.Mutex
+	mu       sync.Mutex // guards the next three, and is held while the cluster is read
 	cluster  *cluster.Cluster
 	failure  error
 	failedAt time.Time
@@ -101,7 +102,8 @@ func (*joiner) Schema(_ context.Context, _ provider.SchemaRequest, resp *provide
 
 // Configure does not contact the cluster, which may not exist yet.
 func (p *joiner) Configure(_ context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
-	p.providerArgs, p.known = decode[providerArgs](req.Config.Raw), req.Config.Raw.IsFullyKnown()
+	p.providerArgs = decode[providerArgs](req.Config.Raw)
+	p.known, p.sshKnown = req.Config.Raw.IsFullyKnown(), open(req.Config.Raw).known("ssh")
 	if p.MaxUnavailable != nil && *p.MaxUnavailable < 1 {
 		resp.Diagnostics.AddAttributeError(path.Root("max_unavailable"), "Invalid value", "Give 1 or more.")
 	}

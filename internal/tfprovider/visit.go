@@ -14,10 +14,33 @@ import (
 	"github.com/joiner/joiner/spec"
 )
 
-type machines = []spec.Machine
+// operation is a method of Fleet, with its options.
+type operation func(context.Context, *bootstrap.Fleet, []spec.Machine) []*bootstrap.Result
 
-// operation is a method of Fleet, for one machine.
-type operation func(*bootstrap.Fleet, machines) []*bootstrap.Result
+func detect(ctx context.Context, f *bootstrap.Fleet, m []spec.Machine) []*bootstrap.Result {
+	return f.Detect(ctx, m)
+}
+
+func status(ctx context.Context, f *bootstrap.Fleet, m []spec.Machine) []*bootstrap.Result {
+	return f.Status(ctx, m, false)
+}
+
+// statusAsStored compares a host with the settings that it has itself.
+func statusAsStored(ctx context.Context, f *bootstrap.Fleet, m []spec.Machine) []*bootstrap.Result {
+	return f.Status(ctx, m, true)
+}
+
+func applying(o bootstrap.ApplyOptions) operation {
+	return func(ctx context.Context, f *bootstrap.Fleet, m []spec.Machine) []*bootstrap.Result {
+		return f.Apply(ctx, m, o)
+	}
+}
+
+func resetting(o bootstrap.ResetOptions) operation {
+	return func(ctx context.Context, f *bootstrap.Fleet, m []spec.Machine) []*bootstrap.Result {
+		return f.Reset(ctx, m, o)
+	}
+}
 
 // refreshDialer returns a Dialer that lasts as long as the process, so that a
 // refresh unlocks each key and logs in to each jump host once. An apply cannot
@@ -50,7 +73,7 @@ func (p *joiner) visit(ctx context.Context, l login, node spec.Node, fleet boots
 			watch(e)
 		}
 	}
-	return op(&fleet, machines{m})[0]
+	return op(ctx, &fleet, []spec.Machine{m})[0]
 }
 
 func loggedIn(r *bootstrap.Result) bool {

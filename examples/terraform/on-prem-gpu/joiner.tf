@@ -36,16 +36,19 @@ resource "joiner_self_managed_node" "gpu" {
   }
 }
 
-# It is read once the driver is there, with the host key that the node recorded.
-data "joiner_hardware" "gpu" {
-  for_each = var.servers
+locals {
+  sample = keys(var.servers)[0]
+}
 
+# It is read once the driver is there, with the host key that the node recorded.
+# A plan fails while this host is off, so it looks at one and not at all.
+data "joiner_hardware" "sample" {
   ssh {
-    host     = each.value.address
-    host_key = joiner_self_managed_node.gpu[each.key].recorded_host_key
+    host     = var.servers[local.sample].address
+    host_key = joiner_self_managed_node.gpu[local.sample].recorded_host_key
   }
 }
 
-output "gpus" {
-  value = { for name, found in data.joiner_hardware.gpu : name => found.gpu_count }
+output "gpu_labels" {
+  value = data.joiner_hardware.sample.labels
 }
