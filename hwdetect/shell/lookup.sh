@@ -5,7 +5,7 @@
 # gpu_pick sorts the bus. It sets GPUS, SIGNATURE, FABRIC and NVLSM; g_needs, a
 # letter for each GPU in GPUS; and g_old, the cards that labels pass over.
 gpu_pick() {
-	GPUS='' SIGNATURE='' FABRIC='' NVLSM='' g_needs='' g_compute=''
+	GPUS='' SIGNATURE='' FABRIC='' NVLSM='' g_needs=''
 	# Old display cards: retired ones in g_r, those for proprietary modules in g_p.
 	g_r='' g_p='' g_rneeds='' g_pneeds='' g_rn=0 g_pn=0 g_n=0
 	while read -r g_a g_v g_c g_i g_x g_d g_m; do
@@ -21,7 +21,8 @@ gpu_pick() {
 			0x0300??p*) g_p="$g_p $g_a" g_pneeds=$g_pneeds$g_k g_pn=$((g_pn + 1)) ;;
 			*) GPUS="$GPUS $g_a" g_needs=$g_needs$g_k g_n=$((g_n + 1)) ;;
 			esac
-			case $g_c in 0x0302*) g_compute=1 ;; esac
+			# A compute card outweighs any number of old display cards.
+			case $g_c in 0x0302*) g_n=999 ;; esac
 			;;
 		*) continue ;;
 		esac
@@ -30,15 +31,11 @@ gpu_pick() {
 		$(gpu_scan echo)
 	END
 	g_old=${GPUS:+$g_r$g_p}
-	if [ ! "$g_compute" ]; then
-		[ $g_n -ge $g_pn ] || GPUS=$GPUS$g_p g_needs=$g_needs$g_pneeds
-		[ $((g_n + g_pn)) -ge $g_rn ] || GPUS=$GPUS$g_r g_needs=$g_needs$g_rneeds
-	fi
+	[ $g_n -ge $g_pn ] || GPUS=$GPUS$g_p g_needs=$g_needs$g_pneeds
+	[ $((g_n + g_pn)) -ge $g_rn ] || GPUS=$GPUS$g_r g_needs=$g_needs$g_rneeds
 	GPUS=${GPUS# }
-	case $SIGNATURE in
-	*\ *\ *) SIGNATURE=$(echo "${SIGNATURE# }" | tr ' ' '\n' | LC_ALL=C sort | paste -sd ' ') ;;
-	*) SIGNATURE=${SIGNATURE# } ;;
-	esac
+	# shellcheck disable=SC2086 # It is split into its ids.
+	[ ! "$SIGNATURE" ] || SIGNATURE=$(printf '%s\n' $SIGNATURE | LC_ALL=C sort | paste -sd ' ')
 }
 
 # gpu_lookup always succeeds. With no GPU or with a REFUSAL, all that describes
