@@ -23,6 +23,9 @@ var (
 		"run joiner on a terminal, without BatchMode", "log in with a key: Terraform cannot answer the server's questions",
 		"from the same file and with --arch", "for these versions and this architecture",
 		"make it with joiner detect -o json, for one host", "give the json of a joiner_hardware",
+		"use certificate_authority_file", "read it with file()",
+		"use token_file, or --token-file", "read it with file()",
+		`give --join-command "$(cat FILE)"`, "read it with file()",
 		"run the command again", "apply again",
 	}
 	// names are the CLI's flags and the config file's keys.

@@ -72,8 +72,11 @@ func TestNoRemedyNamesAFlag(t *testing.T) {
 		"--yes",                            // the plan is the consent
 		"give --kubeconfig and --context",  // connect refuses an unnamed cluster first
 		"expected one address and --token", // of kubeadm
-		"cluster.local",                    // a domain
-		"machine that --hardware",          // in the log of a node that boots
+		"an ssh_config goes with -F",       // this and the next two are for a wrong config file
+		"goes with apply --userdata",
+		"give it with --kubeconfig",
+		"cluster.local",           // a domain
+		"machine that --hardware", // in the log of a node that boots
 	}
 	words, found := cliWords(), 0
 	for _, text := range libraryTexts() {
