@@ -2,6 +2,7 @@ package tfprovider
 
 import (
 	"context"
+	"maps"
 	"strings"
 	"time"
 
@@ -46,6 +47,15 @@ func (a joinArgs) inventory() (*hwdetect.Inventory, error) {
 	return hwdetect.ReadInventory(strings.NewReader(a.Hardware))
 }
 
+// sameHardware reports whether both have inventories of one kind of machine. A
+// joiner_hardware is read anew in every plan, and its host's kernel and driver
+// move on, which is no reason to replace the servers that boot this userdata.
+func sameHardware(plan, state object) bool {
+	a, _ := decode[joinArgs](plan.value()).inventory()
+	b, _ := decode[joinArgs](state.value()).inventory()
+	return a != nil && b != nil && a.Signature() == b.Signature() && maps.Equal(hwdetect.HardwareLabels(a), hwdetect.HardwareLabels(b))
+}
+
 var (
 	// outputArguments shape the userdata, besides the node's settings.
 	outputArguments = []string{"target", "format", "gzip", "base64_encode", "hardware"}
@@ -60,7 +70,7 @@ func (joinInformation) Schema(_ context.Context, _ resource.SchemaRequest, resp 
 	resp.Schema = schema.Schema{
 		Version:     schemaVersion,
 		Description: "Userdata that joins a new server, and the bootstrap token in it. `rendered` changes only when this resource's arguments do.",
-		Attributes: merged(settingAttributes(), attributes{
+		Attributes: merged(settingAttributes, attributes{
 			"target":        text("The platform, which picks the encoding and the size limit: " + strings.Join(render.TargetNames(), ", ") + "."),
 			"format":        text("`cloud-config` (default) or `script`."),
 			"gzip":          flag("Compress the userdata; needs base64. Default: as the target has it, or no."),
@@ -112,6 +122,9 @@ func (r joinInformation) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 	if exists {
 		m = recall(ctx, req.Private, &resp.Diagnostics)
 		plan.keepSpelling(state)
+		if sameHardware(plan, state) {
+			plan.keep(state, "hardware")
+		}
 		plan.keep(state, "id")
 		plan.keep(state, userdataResults...)
 		if !plan.same(state, "node_name") {
