@@ -13,9 +13,9 @@ const module = "github.com/joiner/joiner/"
 // layers lists every package, lowest first. One may import only from layers below
 // its own. See docs/architecture.md.
 var layers = [][]string{
-	{"problem"},
+	{"problem", "templates"},
 	{"spec", "bootstrap/remote"},
-	{"artifacts", "templates", "hwdetect"},
+	{"artifacts", "hwdetect"},
 	{"render", "cluster", "hwdetect/nvml"},
 	{"bootstrap"},
 	{"internal/cli", "internal/tfprovider"},

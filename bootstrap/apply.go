@@ -43,7 +43,7 @@ type ApplyOptions struct {
 // Apply joins each machine or brings it back to its spec, and returns the
 // results in the order of the machines.
 func (f *Fleet) Apply(ctx context.Context, machines []spec.Machine, o ApplyOptions) []*Result {
-	nodes := f.listNodes(ctx)
+	find := f.nodeFinder(ctx, len(machines))
 	roll := newRoll(cmp.Or(o.MaxUnavailable, 1))
 	identities := newIdentities()
 	var once sync.Once
@@ -55,7 +55,7 @@ func (f *Fleet) Apply(ctx context.Context, machines []spec.Machine, o ApplyOptio
 	return f.run(ctx, machines, operation{
 		sendProbe: !o.DryRun,
 		survey: func(ctx context.Context, j *job) error {
-			c, err := j.compare(nodes, o.Merge)
+			c, err := j.compare(find, o.Merge)
 			if err != nil {
 				return err
 			}

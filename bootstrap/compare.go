@@ -14,18 +14,24 @@ import (
 	"github.com/joiner/joiner/spec"
 )
 
-// nodeList lists the Nodes once for a whole run, beside the first logins.
-type nodeList func() (map[string]*cluster.Node, error)
+// findNode returns the Node of a name; nil if there is none, or nobody can tell.
+type findNode func(name string) (*cluster.Node, error)
 
-func (f *Fleet) listNodes(ctx context.Context) nodeList {
-	list := sync.OnceValues(func() (map[string]*cluster.Node, error) {
-		if f.Cluster == nil || f.Cluster.Operator == nil {
-			return nil, nil
-		}
-		return f.Cluster.Operator.Nodes(ctx)
-	})
+// nodeFinder lists the Nodes once for a whole run, beside the first logins. A run
+// on one host asks for that one alone: Terraform makes such a run for each host.
+func (f *Fleet) nodeFinder(ctx context.Context, hosts int) findNode {
+	switch {
+	case f.Cluster == nil || f.Cluster.Operator == nil:
+		return func(string) (*cluster.Node, error) { return nil, nil }
+	case hosts == 1:
+		return func(name string) (*cluster.Node, error) { return f.Cluster.Operator.FindNode(ctx, name) }
+	}
+	list := sync.OnceValues(func() (map[string]*cluster.Node, error) { return f.Cluster.Operator.Nodes(ctx) })
 	go list() //nolint:errcheck // later calls return the error
-	return list
+	return func(name string) (*cluster.Node, error) {
+		all, err := list()
+		return all[name], err
+	}
 }
 
 // comparison is a host as it is, beside the host as it should be.
@@ -39,7 +45,7 @@ type comparison struct {
 
 // compare needs no further call to the host. With merge, the machine's settings
 // are laid over those that the host has stored.
-func (j *job) compare(nodes nodeList, merge bool) (*comparison, error) {
+func (j *job) compare(find findNode, merge bool) (*comparison, error) {
 	c := &comparison{job: j, want: j.fleet.Cluster.Spec(j.machine.Node), before: new(spec.Spec)}
 	s := j.state
 	if err := s.refusal(c.want.Cluster); err != nil {
@@ -60,11 +66,11 @@ func (j *job) compare(nodes nodeList, merge bool) (*comparison, error) {
 	j.Hash = c.want.Hash()
 	j.Node = cmp.Or(s.nodeName(), c.want.Node.Name, strings.ToLower(s.value("hostname")))
 
-	all, err := nodes()
+	node, err := find(j.Node)
 	if err != nil {
 		return nil, err
 	}
-	c.node = cmp.Or(all[j.Node], cluster.ParseNode([]byte(s.value("node"))))
+	c.node = cmp.Or(node, cluster.ParseNode([]byte(s.value("node"))))
 	if s.record != nil {
 		c.drift = slices.Concat(s.drift(j.fleet.Cluster.Operator.Now()), c.clusterDrift(), c.gpuDrift())
 	}

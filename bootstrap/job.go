@@ -90,13 +90,25 @@ func (j *job) dial(ctx context.Context) (err error) {
 	return err
 }
 
+// A cloud's agent may add the login's key some time after sshd has started. The
+// tries are few, so that fail2ban takes no note.
+const (
+	lateKeyTries   = 4
+	lateKeySeconds = 10
+)
+
 // redial dials until the host answers. At the deadline it returns why it had not.
 func (j *job) redial(ctx context.Context) error {
-	last := remote.ErrUnreachable
+	last, refusals := remote.ErrUnreachable, 0
 	_, err := backoff.Retry(ctx, func() (none struct{}, err error) {
-		if err = j.dial(ctx); errors.Is(err, remote.ErrUnreachable) {
+		switch err = j.dial(ctx); {
+		case errors.Is(err, remote.ErrUnreachable):
 			last = err
-		} else if err != nil && !errors.Is(err, remote.ErrLost) {
+		case errors.Is(err, remote.ErrKeysRefused) && refusals+1 < lateKeyTries:
+			last, refusals = err, refusals+1
+			j.waiting("for the host to accept the key")
+			err = backoff.RetryAfter(lateKeySeconds)
+		case err != nil && !errors.Is(err, remote.ErrLost):
 			err = backoff.Permanent(err)
 		}
 		return none, err

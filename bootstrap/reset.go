@@ -22,9 +22,9 @@ type ResetOptions struct {
 // Reset takes hosts that joiner joined out of the cluster and cleans them. With
 // no Cluster in the Fleet it only cleans them, whichever cluster they are of.
 func (f *Fleet) Reset(ctx context.Context, machines []spec.Machine, o ResetOptions) []*Result {
-	nodes := f.listNodes(ctx)
+	find := f.nodeFinder(ctx, len(machines))
 	return f.run(ctx, machines, operation{survey: func(ctx context.Context, j *job) error {
-		node, err := j.planReset(ctx, nodes, o)
+		node, err := j.planReset(ctx, find, o)
 		if err == nil && !o.DryRun && j.Outcome == WasReset {
 			j.act = func(ctx context.Context) error {
 				return j.within(ctx, j.slots, func(ctx context.Context) error { return j.reset(ctx, node, o) })
@@ -35,7 +35,7 @@ func (f *Fleet) Reset(ctx context.Context, machines []spec.Machine, o ResetOptio
 }
 
 // planReset lists what will go, and returns the host's Node if there is one.
-func (j *job) planReset(ctx context.Context, nodes nodeList, o ResetOptions) (node *cluster.Node, err error) {
+func (j *job) planReset(ctx context.Context, find findNode, o ResetOptions) (node *cluster.Node, err error) {
 	s, c := j.state, j.fleet.Cluster
 	switch {
 	case s.has("control-plane") || !s.owned() && s.has("kubeconfig"):
@@ -49,14 +49,13 @@ func (j *job) planReset(ctx context.Context, nodes nodeList, o ResetOptions) (no
 		if err := s.refusal(c.Facts); err != nil {
 			return nil, err
 		}
-		all, err := nodes()
-		if err != nil {
+		if node, err = find(j.Node); err != nil {
 			return nil, err
 		}
 		if j.Node != "" && c.Operator == nil {
 			return nil, problem.New("deleting the Node needs an operator's credentials").Try("name the cluster with a kubeconfig, or use --host-only")
 		}
-		if node = all[j.Node]; j.foreignNode(node) {
+		if j.foreignNode(node) {
 			node = nil
 		}
 	}

@@ -11,14 +11,14 @@ import (
 // Status reports how each host stands, with one command on it. merge is as in
 // ApplyOptions.
 func (f *Fleet) Status(ctx context.Context, machines []spec.Machine, merge bool) []*Result {
-	nodes := f.listNodes(ctx)
+	find := f.nodeFinder(ctx, len(machines))
 	return f.run(ctx, machines, operation{unreachable: Unreachable, survey: func(_ context.Context, j *job) error {
 		if err := j.state.refusal(f.Cluster.Facts); err != nil {
 			j.Outcome = NotJoined
 			j.change(false, "%s", problem.Split(err)[0].Cause)
 			return nil
 		}
-		c, err := j.compare(nodes, merge)
+		c, err := j.compare(find, merge)
 		if err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/fields"
 
 	"github.com/joiner/joiner/spec"
 )
@@ -55,9 +56,17 @@ func (n *Node) Ready() (ready bool, why string) {
 }
 
 // Nodes returns all Nodes by name.
-func (c *Client) Nodes(ctx context.Context) (map[string]*Node, error) {
+func (c *Client) Nodes(ctx context.Context) (map[string]*Node, error) { return c.listNodes(ctx, "") }
+
+// FindNode is Node for credentials that may only list.
+func (c *Client) FindNode(ctx context.Context, name string) (*Node, error) {
+	nodes, err := c.listNodes(ctx, "?fieldSelector="+url.QueryEscape("metadata.name="+fields.EscapeValue(name)))
+	return nodes[name], err
+}
+
+func (c *Client) listNodes(ctx context.Context, query string) (map[string]*Node, error) {
 	var list struct{ Items []*Node }
-	err := c.get(ctx, "/api/v1/nodes", &list)
+	err := c.get(ctx, "/api/v1/nodes"+query, &list)
 	nodes := map[string]*Node{}
 	for _, n := range list.Items {
 		nodes[n.Metadata.Name] = n

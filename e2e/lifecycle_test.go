@@ -257,20 +257,26 @@ func TestDockersContainerd(t *testing.T) {
 	e.equal("the container", e.sh(h, "ctr -n moby tasks ls"), task)
 }
 
-func TestAdopt(t *testing.T) {
-	e := setup(t)
-	h := e.boot(lab.HostOptions{Name: "adopt", Containerd17: true})
+// joinWithKubeadm makes a worker of 1.33.4, laid out as by Kubernetes' packages.
+func (e env) joinWithKubeadm(h *lab.Host, name string) {
+	e.Helper()
 	e.installRuntime(h, "1.7.24", "version = 2\nimports = [\"/etc/containerd/conf.d/*.toml\"]\n")
-	command, err := e.cluster.Kubeadm(t.Context(), "token", "create", "--print-join-command")
+	command, err := e.cluster.Kubeadm(e.Context(), "token", "create", "--print-join-command")
 	e.check(err)
-	e.sh(h, `for f in kubelet kubeadm; do curl -fsSo /usr/bin/$f https://dl.k8s.io/release/v1.33.4/bin/linux/amd64/$f; chmod +x /usr/bin/$f; done
-curl -fsSo /usr/bin/kubeadm https://dl.k8s.io/release/v1.34.3/bin/linux/amd64/kubeadm
+	e.sh(h, `curl -fsSo /usr/bin/kubelet https://dl.k8s.io/release/v1.33.4/bin/linux/amd64/kubelet
+curl -fsSo /usr/bin/kubeadm https://dl.k8s.io/release/v1.34.3/bin/linux/amd64/kubeadm; chmod +x /usr/bin/kube*
 mkdir -p /opt/cni/bin; curl -fsS https://github.com/containernetworking/plugins/releases/download/v1.9.1/cni-plugins-linux-amd64-v1.9.1.tgz | tar -xzC /opt/cni/bin
 cd /usr/lib/systemd/system; mkdir kubelet.service.d
 printf '[Service]\nExecStart=/usr/bin/kubelet\nRestart=always\n[Install]\nWantedBy=multi-user.target\n' >kubelet.service
 printf '[Service]\nEnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env\nExecStart=\nExecStart=/usr/bin/kubelet --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf --kubeconfig=/etc/kubernetes/kubelet.conf --config=/var/lib/kubelet/config.yaml $KUBELET_KUBEADM_ARGS\n' >kubelet.service.d/10-kubeadm.conf
 systemctl enable kubelet; sysctl -qw net.ipv4.ip_forward=1
-`+strings.TrimSpace(command)+" --node-name adopted --ignore-preflight-errors=SystemVerification")
+`+strings.TrimSpace(command)+" --node-name "+name+" --ignore-preflight-errors=SystemVerification")
+}
+
+func TestAdopt(t *testing.T) {
+	e := setup(t)
+	h := e.boot(lab.HostOptions{Name: "adopt", Containerd17: true})
+	e.joinWithKubeadm(h, "adopted")
 	e.runPod("adopted")
 	pod := func() string {
 		return e.sh(h, "ctr -n k8s.io tasks ls | sort") + e.kubectl("get", "pod", "on-adopted", "-o", "jsonpath={.status.containerStatuses[0].restartCount} {.status.phase}")

@@ -72,22 +72,6 @@ func TestTerraformAdoptsAndUpgrades(t *testing.T) {
 	e.lacks(tf.plan(0), "Warning")
 }
 
-// joinWithKubeadm makes a worker of 1.33.4, laid out as by Kubernetes' packages.
-func (e env) joinWithKubeadm(h *lab.Host, name string) {
-	e.Helper()
-	e.installRuntime(h, "1.7.24", "version = 2\nimports = [\"/etc/containerd/conf.d/*.toml\"]\n")
-	command, err := e.cluster.Kubeadm(e.Context(), "token", "create", "--print-join-command")
-	e.check(err)
-	e.sh(h, `curl -fsSo /usr/bin/kubelet https://dl.k8s.io/release/v1.33.4/bin/linux/amd64/kubelet
-curl -fsSo /usr/bin/kubeadm https://dl.k8s.io/release/v1.34.3/bin/linux/amd64/kubeadm; chmod +x /usr/bin/kube*
-mkdir -p /opt/cni/bin; curl -fsS https://github.com/containernetworking/plugins/releases/download/v1.9.1/cni-plugins-linux-amd64-v1.9.1.tgz | tar -xzC /opt/cni/bin
-cd /usr/lib/systemd/system; mkdir kubelet.service.d
-printf '[Service]\nExecStart=/usr/bin/kubelet\nRestart=always\n[Install]\nWantedBy=multi-user.target\n' >kubelet.service
-printf '[Service]\nEnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env\nExecStart=\nExecStart=/usr/bin/kubelet --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf --kubeconfig=/etc/kubernetes/kubelet.conf --config=/var/lib/kubelet/config.yaml $KUBELET_KUBEADM_ARGS\n' >kubelet.service.d/10-kubeadm.conf
-systemctl enable kubelet; sysctl -qw net.ipv4.ip_forward=1
-`+strings.TrimSpace(command)+" --node-name "+name+" --ignore-preflight-errors=SystemVerification")
-}
-
 // The host has no way to the downloads, boots late, moves, and outlives its cluster.
 func TestTerraformLifeOfAnAwkwardHost(t *testing.T) {
 	e := setup(t)
@@ -95,8 +79,14 @@ func TestTerraformLifeOfAnAwkwardHost(t *testing.T) {
 	e.joiner(0, "bundle", tf.home+"/bundle", "--kubernetes-version", "1.34")
 	e.sh(h, "cloud-init status --wait || true; grep -v 10.77.0.1 /etc/hosts >/root/hosts; cat /root/hosts >/etc/hosts")
 
-	// The host is off when the create begins, and cloud-init is still busy when it ends.
-	e.check(h.Put(t.Context(), "/var/lib/cloud/scripts/per-boot/slow", []byte("#!/bin/sh\nexec sleep 600\n"), 0o755))
+	// The host is off when the create begins, gets its key only after a refused login,
+	// and cloud-init is still busy at the end.
+	e.sh(h, "mv ~ops/.ssh ~ops/later")
+	e.check(h.Put(t.Context(), "/var/lib/cloud/scripts/per-boot/slow", []byte(`#!/bin/sh
+until journalctl -b -u ssh | grep -q 'authenticating user ops'; do sleep .2; done
+mv ~ops/later ~ops/.ssh
+exec sleep 600
+`), 0o755))
 	h.Kill()
 	tf.writeNode(h, `bundle = "~/bundle"`)
 	tf.applyWhile("connect", func(e env) { e.check(h.Start(e.Context())) })

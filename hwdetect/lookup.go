@@ -9,6 +9,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/joiner/joiner/problem"
+	"github.com/joiner/joiner/templates"
 )
 
 // Lookup returns POSIX shell that defines two functions for a host to call.
@@ -25,7 +26,7 @@ import (
 // gpu_labels prints the presence, count, memory and product labels of [Labels]
 // as k=v,k=v. Other names that the shell takes begin with gpu_ or g_.
 func Lookup(pins Pins) string {
-	shell := strip(scanShell+lookupShell) + kindFunction()
+	shell := templates.Strip(scanShell+lookupShell) + kindFunction()
 	if err := pins.Check(); err != nil {
 		return shell + "gpu_decide() { " + refuse(err) + "; }\n"
 	}

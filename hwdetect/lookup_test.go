@@ -11,6 +11,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/joiner/joiner/internal/gputest"
+	"github.com/joiner/joiner/templates"
 )
 
 const printLookup = `gpu_lookup; printf '%s\n' "$GPUS|$SIGNATURE|$REFUSAL|$BRANCH|$FLAVOUR|$DISTRO|$SOURCE|$FIRST|$PACKAGES|$FABRIC|$NVLSM"` + "\n"
@@ -159,7 +160,7 @@ func TestEnrolledKey(t *testing.T) {
 
 func TestLookupSuitsUserdata(t *testing.T) {
 	text := Lookup(Pins{})
-	if strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && (r < ' ' || r > '~') }) || text != strip(text) {
+	if strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && (r < ' ' || r > '~') }) || text != templates.Strip(text) {
 		t.Error("the lookup is not stripped ASCII")
 	}
 }

@@ -2,9 +2,9 @@ package hwdetect
 
 import (
 	_ "embed"
-	"strings"
 
 	"al.essio.dev/pkg/shellescape"
+	"github.com/joiner/joiner/templates"
 )
 
 var (
@@ -24,16 +24,5 @@ var (
 // fails. Each call into the driver gets HW_LIMIT seconds, 20 if unset, and none
 // follows one that hung. HW_ROOT, if set, is put before the paths that it reads.
 func Script(probePath string) string {
-	return strip(scanShell+inventoryShell) + "gpu_inventory " + shellescape.Quote(probePath) + "\n"
-}
-
-// strip drops comment lines, blank lines and indentation.
-func strip(shell string) string {
-	var b strings.Builder
-	for line := range strings.Lines(shell) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
-			b.WriteString(line + "\n")
-		}
-	}
-	return b.String()
+	return templates.Strip(scanShell+inventoryShell) + "gpu_inventory " + shellescape.Quote(probePath) + "\n"
 }

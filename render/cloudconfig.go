@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -103,7 +104,11 @@ func isPlain(s string) bool {
 func compress(s string) []byte {
 	var b bytes.Buffer
 	w, _ := gzip.NewWriterLevel(&b, gzip.BestCompression) // the level is valid, and a buffer cannot fail
-	_, _ = w.Write([]byte(s))
+	// Each flush starts a new code table, which pays where shell gives way to settings.
+	for part := range slices.Chunk([]byte(s), 8<<10) {
+		_, _ = w.Write(part)
+		_ = w.Flush()
+	}
 	_ = w.Close()
 	return b.Bytes()
 }

@@ -47,8 +47,7 @@ func planGPU(n spec.Node, o Options) (gpuPlan, error) {
 	}
 	if p.label && o.Hardware.DriverWorks() {
 		// The new machine may get another driver than the one that was looked at has.
-		p.Labels, p.signature = hwdetect.Labels(o.Hardware), o.Hardware.Signature()
-		maps.DeleteFunc(p.Labels, func(key, _ string) bool { return hwdetect.DriverLabel(key) })
+		p.Labels, p.signature = hwdetect.HardwareLabels(o.Hardware), o.Hardware.Signature()
 	}
 	if p.install && !o.Hardware.DriverWorks() {
 		_, err := hwdetect.Choose(o.Hardware, Pins(n))

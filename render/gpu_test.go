@@ -10,7 +10,7 @@ import (
 )
 
 func TestGPUUserdataFits(t *testing.T) {
-	s, yes := specOf("node: {install_nvidia_drivers: true}"), true
+	s, yes := specOf("node: {install_nvidia_drivers: true, region: eu-central-1, zone: eu-central-1a, node_taints: [gpu:NoSchedule]}"), true
 	for _, out := range []Output{{Target: "hcloud"}, {Target: "aws"}, {Target: "aws", Gzip: &yes}} {
 		u := must(render(s, out))
 		t.Logf("%s, gzip %t: %d bytes", out.Target, out.Gzip != nil, len(u.Data))

@@ -29,14 +29,19 @@ func ReadText(r io.Reader, limit int) (string, error) {
 	return string(data), err
 }
 
-// path expands ~ and makes p relative to the config file.
-func (c *checker) path(p string) string {
+// ExpandHome takes ~/ for the home folder, in a path that no shell has seen.
+func ExpandHome(p string) string {
 	if rest, ok := strings.CutPrefix(filepath.ToSlash(p), "~/"); ok {
 		if home, err := os.UserHomeDir(); err == nil {
 			return filepath.Join(home, rest)
 		}
 	}
-	if p == "" || filepath.IsAbs(p) {
+	return p
+}
+
+// path expands ~ and makes p relative to the config file.
+func (c *checker) path(p string) string {
+	if p = ExpandHome(p); p == "" || filepath.IsAbs(p) {
 		return p
 	}
 	return filepath.Join(c.dir, p)

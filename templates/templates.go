@@ -13,9 +13,7 @@ import (
 //go:embed node ssh files
 var files embed.FS
 
-// Text returns the named files as one text, without comments, blank lines or
-// indentation, since userdata has little room. So no file may hold a string or
-// here-document in which those matter. It panics on an unknown name.
+// Text returns the named files as one text, stripped. It panics on an unknown name.
 func Text(names ...string) string {
 	var b strings.Builder
 	for _, name := range names {
@@ -23,10 +21,18 @@ func Text(names ...string) string {
 		if err != nil {
 			panic(err)
 		}
-		for line := range strings.Lines(string(data)) {
-			if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
-				b.WriteString(line + "\n")
-			}
+		b.WriteString(Strip(string(data)))
+	}
+	return b.String()
+}
+
+// Strip drops comments, blank lines and indentation, since userdata has little
+// room. So text may hold no string or here-document in which those matter.
+func Strip(text string) string {
+	var b strings.Builder
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			b.WriteString(line + "\n")
 		}
 	}
 	return b.String()

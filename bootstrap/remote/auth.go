@@ -3,6 +3,7 @@ package remote
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -185,8 +186,16 @@ func (l *login) refusal(err error) error {
 	if l.remedy != "" {
 		remedy = l.remedy
 	}
-	return problem.New("login as %s was refused (%s)", l.hop.cfg.user, strings.Join(append(facts, l.ring.notes...), "; ")).Try("%s", remedy)
+	err = fmt.Errorf("login as %s was refused (%s)", l.hop.cfg.user, strings.Join(append(facts, l.ring.notes...), "; "))
+	if !l.sentPassword {
+		err = keysRefused{err}
+	}
+	return problem.New("%w", err).Try("%s", remedy)
 }
+
+type keysRefused struct{ error }
+
+func (keysRefused) Is(target error) bool { return target == ErrKeysRefused }
 
 // signer presents an identity to the ssh package.
 type signer struct {

@@ -16,6 +16,9 @@ var (
 	// ErrUnreachable marks a Dial that could not connect, stalled or was cut
 	// off. It is worth retrying while a host reboots.
 	ErrUnreachable = errors.New("cannot connect")
+	// ErrKeysRefused marks a login that was refused with no password sent, so that
+	// another try cannot lock the account.
+	ErrKeysRefused = errors.New("the keys were refused")
 	// ErrLost marks a connection that ended while in use. Whether the script or
 	// the upload took effect is unknown.
 	ErrLost = errors.New("connection lost")

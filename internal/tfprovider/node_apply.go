@@ -3,11 +3,8 @@ package tfprovider
 import (
 	"context"
 	"errors"
-	"path/filepath"
-	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
-	"k8s.io/client-go/util/homedir"
 
 	"github.com/joiner/joiner/artifacts"
 	"github.com/joiner/joiner/bootstrap"
@@ -68,7 +65,7 @@ func (r selfManagedNode) apply(ctx context.Context, plan object, pin string, fle
 	}
 	node, err := plan.settings()
 	if err == nil && args.Bundle != "" {
-		o.Bundle, err = openBundle(args.Bundle)
+		o.Bundle, err = artifacts.OpenBundle(spec.ExpandHome(args.Bundle))
 	}
 	if err != nil {
 		return &bootstrap.Result{Host: args.SSH.Host, Err: err}
@@ -86,14 +83,6 @@ func (r selfManagedNode) apply(ctx context.Context, plan object, pin string, fle
 	plan.set("drift", []string{})
 	plan.setText("recorded_host_key", pin)
 	return result
-}
-
-// openBundle takes ~/ for the home folder, as the other paths do: HCL has no shell to do it.
-func openBundle(dir string) (*artifacts.Bundle, error) {
-	if rest, ok := strings.CutPrefix(dir, "~/"); ok {
-		dir = filepath.Join(homedir.HomeDir(), rest)
-	}
-	return artifacts.OpenBundle(dir)
 }
 
 var errRollStopped = errors.New("not started, because the roll stopped at another node's failure")
