@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"net/http/httptrace"
 	"net/netip"
 	"strings"
 
@@ -34,7 +35,14 @@ func (c *Cluster) read(ctx context.Context, client *Client, info *corev1.ConfigM
 		wanted[clusterInfoPath] = info
 	}
 	var group errgroup.Group
-	group.Go(func() error { return client.get(ctx, "/version", &version) })
+	// The others wait for the first call's connection, or each would make its own.
+	connected, signal := context.WithCancel(ctx)
+	group.Go(func() error {
+		defer signal()
+		trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { signal() }}
+		return client.get(httptrace.WithClientTrace(ctx, trace), "/version", &version)
+	})
+	<-connected.Done()
 	for path, into := range wanted {
 		group.Go(func() error { return ignoreNotFound(client.get(ctx, path, into)) })
 	}

@@ -13,10 +13,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"strings"
 	"sync"
 	"time"
 
+	"al.essio.dev/pkg/shellescape"
 	"golang.org/x/crypto/ssh"
 )
 
@@ -255,7 +255,7 @@ func (h *Host) RunStdin(ctx context.Context, script string, stdin io.Reader) (st
 // Put replaces a file on the host, making its folder if need be.
 func (h *Host) Put(ctx context.Context, file string, content []byte, mode os.FileMode) error {
 	script := fmt.Sprintf("mkdir -p %[1]s && cat >%[2]s.new && chmod %[3]o %[2]s.new && mv -T %[2]s.new %[2]s",
-		quote(path.Dir(file)), quote(file), mode.Perm())
+		shellescape.Quote(path.Dir(file)), shellescape.Quote(file), mode.Perm())
 	_, err := h.RunStdin(ctx, script, bytes.NewReader(content))
 	return err
 }
@@ -270,5 +270,3 @@ func (h *Host) LoadImages(ctx context.Context) error {
 	_, err = h.RunStdin(ctx, "ctr -n k8s.io images import -", bytes.NewReader(archive))
 	return err
 }
-
-func quote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }

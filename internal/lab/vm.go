@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 
+	"al.essio.dev/pkg/shellescape"
 	"golang.org/x/crypto/ssh"
 )
 
@@ -82,5 +83,5 @@ func (h *Host) runOverSSH(ctx context.Context, script string, stdin io.Reader) (
 		return nil, err
 	}
 	session.Stdin = stdin
-	return session.CombinedOutput("exec sh -c " + quote(script) + " 2>&1")
+	return session.CombinedOutput("exec sh -c " + shellescape.Quote(script) + " 2>&1")
 }
