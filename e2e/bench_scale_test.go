@@ -35,7 +35,7 @@ type lightFleet struct {
 }
 
 var (
-	greeting = regexp.MustCompile(`echo (joiner-\w+) root 0`)
+	greeting = regexp.MustCompile(`echo "(joiner-\w+)" root 0`)
 	ending   = regexp.MustCompile(`</dev/null 2>&1; echo (joiner-\w+) \$\?$`)
 )
 
@@ -55,6 +55,9 @@ func (f *lightFleet) serve(conn net.Conn) {
 		go func() {
 			for request := range requests {
 				_ = request.Reply(true, nil)
+				if m := greeting.FindSubmatch(request.Payload); m != nil {
+					_, _ = fmt.Fprintf(channel, "%s root 0\n", m[1])
+				}
 			}
 		}()
 		if offer.ChannelType() == "session" {
@@ -86,14 +89,11 @@ func (f *lightFleet) shell(channel ssh.Channel, name string) {
 	var script strings.Builder
 	for lines := bufio.NewScanner(channel); lines.Scan(); {
 		script.WriteString(lines.Text() + "\n")
-		if m := greeting.FindStringSubmatch(lines.Text()); m != nil {
-			_, _ = fmt.Fprintln(channel, m[1], "root 0")
-		} else if m := ending.FindStringSubmatch(lines.Text()); m != nil {
+		if m := ending.FindStringSubmatch(lines.Text()); m != nil {
 			template := &x509.Certificate{Subject: pkix.Name{CommonName: "system:node:" + name}, NotAfter: time.Now().Add(time.Hour)}
 			der, _ := x509.CreateCertificate(rand.Reader, template, template, f.key.Public(), f.key)
 			cert := strings.TrimSpace(string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})))
-			_, command, _ := strings.Cut(script.String(), "\n}\n")
-			_, _ = fmt.Fprintf(channel, "cert %s\nmachine-id %s\n%s\n%s 0\n", strings.ReplaceAll(cert, "\n", "\ncert "), name, f.answer(command), m[1])
+			_, _ = fmt.Fprintf(channel, "cert %s\nmachine-id %s\n%s\n%s 0\n", strings.ReplaceAll(cert, "\n", "\ncert "), name, f.answer(script.String()), m[1])
 		}
 	}
 }

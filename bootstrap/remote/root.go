@@ -46,13 +46,15 @@ type ascent struct {
 // sudo asks for one, and tries it once.
 func (c *Conn) becomeRoot(user string, password func() (string, error)) error {
 	a := &ascent{Conn: c, ended: make(chan struct{})}
-	if err := a.start(); err != nil {
+	marker := newMarker()
+	if err := a.start(greeting(marker)); err != nil {
 		return err
 	}
-	state, err := a.greet()
+	state, err := a.step(marker, "")
 	if err == nil && state == stateRefused && sudoNeedsTTY.MatchString(a.said) {
 		if err = a.moveToTerminal(); err == nil {
-			state, err = a.greet()
+			marker = newMarker()
+			state, err = a.step(marker, greeting(marker)+"\n")
 		}
 	}
 	if err == nil && state == stateRefused && sudoNeedsPassword.MatchString(a.said) {
@@ -78,48 +80,50 @@ func (c *Conn) becomeRoot(user string, password func() (string, error)) error {
 	return problem.New("sudo failed for %s%s", user, excerpt(a.said)).Try("check that sudo /bin/sh works on the host")
 }
 
-// start runs sh with a line so plain that any login shell understands it. It asks
-// for no reply, so that the greeting travels in the same round trip.
-func (a *ascent) start() error {
+// start runs a first command and then sh. Sending that command as input would
+// cost a round trip, since sshd takes none until it has answered.
+func (a *ascent) start(first string) error {
 	session, stdin, stdout, err := a.link.session()
-	var stderr io.Reader
 	if err == nil {
-		stderr, err = session.StderrPipe()
-	}
-	if err == nil {
-		_, err = session.SendRequest("exec", false, ssh.Marshal(struct{ Command string }{"exec /bin/sh"}))
+		session.Stderr = &a.stderr
+		err = session.Start(loginLine(first))
 	}
 	if err != nil {
 		return problem.New("the server will not run a command: %w", err).Try("check that ssh HOST true works")
 	}
 	go func() {
-		_, _ = io.Copy(&a.stderr, stderr)
+		_ = session.Wait()
 		close(a.ended)
 	}()
 	a.shell = newShell(stdin, stdout)
 	return nil
 }
 
-// greetScript gets as far as it can without a password. If the root shell is
+// loginLine returns what makes any login shell run command in sh, and then read on.
+// So command may hold no single quote, nor a backslash, ! or line break, which
+// fish or tcsh would interpret in quotes.
+func loginLine(command string) string { return "exec /bin/sh -c '" + command + "; exec /bin/sh'" }
+
+// greeting gets as far as it can without a password. If the root shell is
 // killed, the user's shell exits and does not read on in its place.
 //
-// In both scripts, quotes part the marker from the next word in sudo's
-// arguments, because sudo repeats those when it refuses.
-const greetScript = `{
-exec 2>&1
-export LC_ALL=C PATH="$PATH:` + searchPath + `"
-uid=$(id -u)
+// Here and in passwordScript no space follows the marker, because sudo and login
+// shells repeat a command when they refuse it.
+func greeting(marker string) string {
+	return strings.NewReplacer("MARKER", marker, "\n", " ", "\t", "").Replace(`exec 2>&1;
+export LC_ALL=C PATH="$PATH:` + searchPath + `";
+export uid="$(id -u)";
 if [ "$uid" = 0 ]; then
-	echo MARKER root 0
+	echo "MARKER" root 0;
 elif command -v sudo >/dev/null; then
-	echo MARKER-sudo
-	sudo -n /bin/sh -c "echo 'MARKER' root $uid; exec /bin/sh"
-	[ $? = 1 ] || exit
-	echo MARKER refused "$uid"
+	echo MARKER-sudo;
+	sudo -n /bin/sh -c "echo MARKER>&1 root $uid; exec /bin/sh";
+	[ $? = 1 ] || exit;
+	echo "MARKER" refused "$uid";
 else
-	echo MARKER nosudo "$uid"
-fi
-}`
+	echo "MARKER" nosudo "$uid";
+fi`)
+}
 
 // passwordScript gives sudo a pipe that holds the password and nothing else, so
 // that it cannot take a script for one. printf is built in, so ps shows nothing.
@@ -145,28 +149,24 @@ printf '%s\n' PASSWORD |
 exit
 } 3>&1`
 
-func (a *ascent) greet() (string, error) {
-	marker := newMarker()
-	return a.step(marker, strings.ReplaceAll(greetScript, "MARKER", marker))
-}
-
 func (a *ascent) sudoWith(password string) (string, error) {
 	if strings.ContainsAny(password, "\n\x00") {
 		return "", problem.Invalid("", "the sudo password has a line break or a NUL in it").Try("give it as one line")
 	}
 	marker := newMarker()
-	state, err := a.step(marker, strings.NewReplacer("MARKER", marker, "PASSWORD", shellescape.Quote(password)).Replace(passwordScript))
+	state, err := a.step(marker, strings.NewReplacer("MARKER", marker, "PASSWORD", shellescape.Quote(password)).Replace(passwordScript)+"\n")
 	if errors.Is(err, errShellEnded) {
 		return stateRefused, nil
 	}
 	return state, err
 }
 
-// step runs a command that ends by reporting a state.
-func (a *ascent) step(marker, command string) (string, error) {
+// step sends input, if any, and awaits the report of a state.
+func (a *ascent) step(marker, input string) (string, error) {
 	a.link.limit(a.dialer.limits.step)
 	said := new(tail)
-	report, err := a.shell.ask(command, marker, func(line string) {
+	_, _ = io.WriteString(a.shell.in, input) // if the shell is gone, its last output says why
+	report, err := a.shell.await(marker, func(line string) {
 		if strings.HasSuffix(line, marker+"-sudo") {
 			said = new(tail) // so far it was login scripts
 		} else {
@@ -216,9 +216,8 @@ func (a *ascent) moveToTerminal() error {
 	if err := session.RequestPty("dumb", 24, 80, ssh.TerminalModes{ssh.ECHO: 0}); err != nil {
 		return failed(err)
 	}
-	// No backslash, ! or line break, which fish or tcsh would interpret in quotes.
-	err = session.Start(fmt.Sprintf(`exec /bin/sh -c 'exec </proc/%[1]d/fd/0 3>/proc/%[1]d/fd/1 >/proc/%[1]d/fd/2 2>&1; `+
-		`kill %[1]d; echo %[2]s moved; exec /bin/sh'`, pid, marker))
+	err = session.Start(loginLine(fmt.Sprintf(`exec </proc/%[1]d/fd/0 3>/proc/%[1]d/fd/1 >/proc/%[1]d/fd/2 2>&1; `+
+		`kill %[1]d; echo %[2]s moved`, pid, marker)))
 	if err != nil {
 		return failed(err)
 	}

@@ -1,6 +1,6 @@
 # Looks at the host, and changes nothing.
 preflight() {
-	ARCH=$(uname -m | sed 's/x86_64/amd64/;s/aarch64/arm64/')
+	ARCH=$(uname -m | sed 's/x86_/amd/;s/aarch/arm/')
 	# shellcheck disable=SC2018,SC2019 # a node's name is ASCII
 	NAME=${NAME:-$(uname -n | tr A-Z a-z)}
 	echo "$NAME" | grep -v ^localhost | grep -Eqx '[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?' ||

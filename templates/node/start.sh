@@ -12,13 +12,10 @@ up() {
 	rm -f $R/"$1"*
 }
 
-runtime() {
-	# enable also reloads systemd, which an unchanged host is spared.
-	if marked containerd || marked kubelet || ! systemctl -q is-enabled kubelet; then
-		systemctl -q enable containerd kubelet
-	fi
-	up containerd
-}
+# enable also reloads systemd, which an unchanged host is spared.
+units() { ! marked containerd && ! marked kubelet && systemctl -q is-enabled kubelet || systemctl -q enable containerd kubelet; }
+
+runtime() { up containerd; }
 
 kubelet() {
 	# The files that "kubeadm upgrade node" looks for, and may rewrite.

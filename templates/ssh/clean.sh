@@ -66,6 +66,7 @@ fi
 
 if [ ! -f $D/bin/containerd ]; then
 	each release containerd containerd-config
+	uninstall runc
 elif ctr namespaces ls -q 2>/dev/null | grep -qvx k8s.io; then
 	echo "warning: left containerd, which something besides Kubernetes uses"
 	rm -f $R/containerd*

@@ -1,8 +1,8 @@
-# Enables two units that systemd has never loaded. Unlike systemctl enable, this
-# needs no reload, which is a tenth of a whole join.
+# Does the work of units for two that systemd has never loaded. That needs no
+# reload, which takes a tenth of a join's processor time.
 link() {
 	# A run that is repeated may find them started, and restarts them as usual.
-	[ ! -e /run/containerd/containerd.sock ] || return 0
+	[ ! -e /run/containerd/containerd.sock ] || { units; return; }
 	ln -sf /etc/systemd/system/containerd.service /etc/systemd/system/kubelet.service /etc/systemd/system/multi-user.target.wants
-	rm -f $R/containerd* $R/kubelet
+	rm -f $R/containerd*
 }

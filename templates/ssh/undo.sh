@@ -35,6 +35,7 @@ undo() {
 		AUTH=-E$CERT NODE=200 B=$PWD/bin
 		install
 		dropped release
+		units
 		unpack
 		runtime
 		kubelet
