@@ -1,7 +1,9 @@
 package hwdetect
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"io"
 
 	"github.com/joiner/joiner/problem"
@@ -22,7 +24,11 @@ func ReadInventory(r io.Reader) (*Inventory, error) {
 	}
 	var inv Inventory
 	// A field of the wrong type does not stop the others from being read.
-	switch err := json.Unmarshal(data, &inv); {
+	err = json.Unmarshal(data, &inv)
+	switch syntax, damaged := errors.AsType[*json.SyntaxError](err); {
+	case damaged:
+		line := bytes.Count(data[:syntax.Offset], []byte("\n")) + 1
+		return nil, problem.Invalid("", "this is not an inventory: line %d: %w", line, err).Try(remedy)
 	case inv.Format != 0 && inv.Format != Format:
 		return nil, problem.Invalid("", "the inventory has format %d, and this joiner reads format %d", inv.Format, Format).Try(remedy)
 	case err != nil:
