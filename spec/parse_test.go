@@ -218,11 +218,12 @@ func TestEncodings(t *testing.T) {
 		}
 	}
 	for bad, part := range map[string]string{
-		"node:\n  zone: \xe9\n":                "line 2 is not UTF-8",
-		"node:\n\tzone: a\n":                   "j.yaml:2: not valid YAML",
-		"node: {}\n---\nssh: {}":               "second YAML document",
-		"node:\n  zone:\u00a0a\n  region: b\n": "line 2 has a no-break space",
-		"\r\n":                                 "the file is empty",
+		"node:\n  zone: \xe9\n":                         "line 2 is not UTF-8",
+		"node:\n\tzone: a\n":                            "j.yaml:2: not valid YAML",
+		"node: {}\n---\nssh: {}":                        "second YAML document",
+		"node:\n  zone:\u00a0a\n  region: b\n":          "line 2 has a no-break space",
+		"node:\n  zone:\u00a0a\n\n  # c\n  region: b\n": "line 2 has a no-break space",
+		"\r\n": "the file is empty",
 	} {
 		_, err := parse(bad)
 		wantError(t, bad, err, part)

@@ -42,10 +42,15 @@ var slips = []struct {
 	{regexp.MustCompile(`[\[{,] *(\w+: +)?[\w.@-]+\[\d+:\d+\]`), "has a range inside [ ] or { }; put the host in quotes"},
 }
 
-// syntaxRemedy looks at the line that failed, and at the one before it: YAML
-// takes most slips for text, and notices them only at the next key.
+// syntaxRemedy looks at the line that failed, and at the last before it that is
+// not blank or a comment: YAML takes most slips for text, and notices them only at
+// the next key.
 func syntaxRemedy(lines []string, failed int) string {
-	for i := failed; i >= max(failed-1, 0); i-- {
+	for i, seen := failed, 0; i >= 0 && seen < 2; i-- {
+		if text := strings.TrimSpace(lines[i]); i < failed && (text == "" || text[0] == '#') {
+			continue
+		}
+		seen++
 		start := lines[i][:min(len(lines[i]), 1000)] // a line may be the whole file
 		for _, slip := range slips {
 			if slip.line.MatchString(start) {
