@@ -1,7 +1,7 @@
 # get URL FILE [CURL-ARGUMENT] gives up at once on an answer that will not
 # change. The URL may hold a password, so it stays out of curl's arguments.
 try() {
-	printf 'url=%s\n' "$1" | nice -n${N-0} curl -K- -gfsSL -y30 -Y99 --connect-timeout 15 -o "$2" ${3+"$3" "=https"} 2>"$2.why" ||
+	printf 'url=%s\n' "$1" | nice -n"${N-0}" curl -K- -gfsSL -y30 -Y99 --connect-timeout 15 -o "$2" ${3+"$3" "=https"} 2>"$2.why" ||
 		grep -Eq '\((23|37)\)|: 40[0-4]' "$2.why"
 }
 get() {
