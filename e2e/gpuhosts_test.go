@@ -108,10 +108,7 @@ echo boot >>/var/boots
 // powerOnAfterReboot does for a container what firmware does for a machine.
 func (e env) powerOnAfterReboot(h *lab.Host) {
 	e.Helper()
-	e.eventually(h.Name+" has shut down", func() bool {
-		_, err := h.Run(e.Context(), "true")
-		return err != nil && strings.Contains(err.Error(), "is off")
-	})
+	e.eventually(h.Name+" has shut down", h.IsOff)
 	h.Kill()
 	e.check(h.Start(e.Context()))
 }

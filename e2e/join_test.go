@@ -20,6 +20,10 @@ import (
 
 var tokenSecret = regexp.MustCompile(`token: [a-z0-9]{6}\.([a-z0-9]{16})`)
 
+// cloudInitStatus asks anew once cloud-init has ended. The call that waits prints
+// dots, and may see the unit fail before it has read why.
+const cloudInitStatus = "cloud-init status --wait >/dev/null || true; cloud-init status"
+
 func TestJoinByUserdataAndSSH(t *testing.T) {
 	e := setupOwn(t, lab.ClusterOptions{})
 	config := e.file(`
@@ -54,7 +58,7 @@ hosts:
 	joined := e.apply("joined", "-f", config, "join[1:3]")
 	e.contains(joined.stderr.String(), "skipped: users, write_files, runcmd")
 	e.ready("join1", "join2", "join3")
-	e.equal("cloud-init", e.sh(hosts[3], "cloud-init status --wait | tail -n1; cat /etc/own; id -un deploy"), "status: done\nowndeploy")
+	e.equal("cloud-init", e.sh(hosts[3], cloudInitStatus+"; cat /etc/own; id -un deploy"), "status: done\nowndeploy")
 	e.eventually("boot is Ready", func() bool { return e.isReady("boot") })
 
 	for _, h := range hosts {
@@ -120,7 +124,7 @@ func TestCloudInitNamesTheCause(t *testing.T) {
 		e.sub(name, func(e env) {
 			userdata := e.joiner(0, append([]string{"render", "--gzip", "--timeout", "2s"}, c.args...)...).stdout.Bytes()
 			h := e.boot(lab.HostOptions{Name: name, Userdata: userdata})
-			e.contains(e.sh(h, "cloud-init status --wait --long || echo exit $?"), "status: error", c.cause, "exit 1")
+			e.contains(e.sh(h, cloudInitStatus+" --long || echo exit $?"), "status: error", c.cause, "exit 1")
 			e.contains(e.sh(h, "cat /var/lib/joiner/state"), "result=failed", "step=checks", c.cause)
 			e.equal("installed", e.sh(h, "ls /usr/local/bin; ls /etc/kubernetes /var/lib/joiner/next 2>/dev/null || true"), "")
 			e.noSecrets(h, token[7:], "0123456789abcdef")
@@ -134,7 +138,7 @@ func TestImageRuncmdAndScriptFormat(t *testing.T) {
 		return os.WriteFile(root+"/etc/cloud/cloud.cfg.d/50-image.cfg", []byte("runcmd: [echo ran >>/var/image, 'false']\n"), 0o644)
 	}})
 	// The image's command runs once, and its failure is still cloud-init's to report.
-	e.contains(e.sh(h, "cloud-init status --wait --long || true"), "1 failures (runcmd)")
+	e.contains(e.sh(h, cloudInitStatus+" --long || true"), "1 failures (runcmd)")
 	e.equal("the image's runcmd", e.sh(h, "cat /var/image; grep result /var/lib/joiner/state"), "ran\nresult=joined")
 
 	// bash is /bin/sh on EL.

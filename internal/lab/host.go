@@ -181,6 +181,13 @@ func (h *Host) Reboot(ctx context.Context) error {
 	return h.Start(ctx)
 }
 
+// IsOff reports whether the host has stopped. Run is no way to find out: a shutdown
+// freezes a command that is under way, and then waits for it for good.
+func (h *Host) IsOff() bool {
+	_, err := h.running()
+	return err != nil
+}
+
 func (h *Host) running() (*process, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
