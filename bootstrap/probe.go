@@ -39,17 +39,16 @@ type state struct {
 // probe runs one command on the host. It also refreshes j.Hardware.
 func (j *job) probe(ctx context.Context) (*state, error) {
 	var operator *cluster.Client
-	script := "ASK_NODE=\n"
+	askNode := ""
 	if c := j.fleet.Cluster; c != nil {
 		if operator = c.Operator; operator == nil {
-			script = "ASK_NODE=1\n"
+			askNode = "1"
 		}
 	}
-	script += templates.Text("node/lib.sh", "ssh/as_node.sh", "ssh/intact.sh", "ssh/probe.sh")
-	if j.onlyHardware {
-		script = ""
+	script := "[ ! -f " + j.probePath() + " ] || echo nvml-probe\n" + hwdetect.Script(j.probePath())
+	if !j.onlyHardware {
+		script = "ASK_NODE=" + askNode + "\n" + templates.Text("node/lib.sh", "ssh/as_node.sh", "ssh/intact.sh", "ssh/probe.sh") + script
 	}
-	script += "[ ! -f " + j.probePath() + " ] || echo nvml-probe\n" + hwdetect.Script(j.probePath())
 
 	s := &state{values: map[string][]string{}}
 	err := j.scriptOnce(ctx, script, func(key, value string) bool {

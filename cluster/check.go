@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"errors"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -29,7 +28,7 @@ func Check(ctx context.Context, source spec.Cluster, nodes ...spec.Node) (*Repor
 	switch {
 	case c.release != "":
 		c.checkSettings(r, err)
-	case slices.ContainsFunc(problem.Split(err), func(p *problem.Error) bool { return p.Input }):
+	case problem.IsInput(err):
 		return r, err
 	case err == nil:
 		err = c.checkExplicit(ctx, r)

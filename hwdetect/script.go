@@ -4,6 +4,7 @@ import (
 	_ "embed"
 
 	"al.essio.dev/pkg/shellescape"
+
 	"github.com/joiner/joiner/templates"
 )
 

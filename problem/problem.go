@@ -5,6 +5,7 @@ package problem
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/go-multierror"
@@ -34,6 +35,18 @@ func Invalid(place, format string, args ...any) *Error {
 	e := New(format, args...)
 	e.Place, e.Input = place, true
 	return e
+}
+
+// InvalidAt returns the first problem in err as a fault in the user's input at place.
+func InvalidAt(place string, err error) *Error {
+	e := Split(err)[0]
+	e.Place, e.Input = place, true
+	return e
+}
+
+// IsInput reports whether any problem in err lies in the user's input.
+func IsInput(err error) bool {
+	return slices.ContainsFunc(Split(err), func(e *Error) bool { return e.Input })
 }
 
 // Try sets the remedy and returns e.

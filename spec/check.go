@@ -60,13 +60,6 @@ func (c *checker) addError(at string, err error) {
 	c.add(at, "%s", p.Cause).Try("%s", p.Remedy)
 }
 
-// invalid returns err as a fault of the input at place.
-func invalid(place string, err error) error {
-	p := problem.Split(err)[0]
-	p.Place, p.Input = place, true
-	return p
-}
-
 // nearest returns the entry of key or of its closest parent.
 func nearest[V any](m map[string]V, key string) V {
 	for {

@@ -34,7 +34,7 @@ func (cfg *Config) Machines(args []string) ([]Machine, error) {
 		}
 		machines, err := expandHost(h.Host, h.SSH, MaxHosts-len(listed))
 		if err != nil {
-			return nil, invalid("hosts", err)
+			return nil, problem.InvalidAt("hosts", err)
 		}
 		node = node.Overlay(h.Node)
 		for _, m := range machines {
@@ -53,7 +53,7 @@ func (cfg *Config) Machines(args []string) ([]Machine, error) {
 	for _, arg := range args {
 		machines, err := expandHost(arg, SSH{}, MaxHosts-len(picked))
 		if err != nil {
-			errs = append(errs, invalid("", err))
+			errs = append(errs, problem.InvalidAt("", err))
 		}
 		for _, m := range machines {
 			base := Machine{Name: m.Name, Host: m.Host, SSH: cfg.SSH, Node: cfg.Node}

@@ -29,7 +29,7 @@ const (
 func Parse(name string, r io.Reader) (*Config, error) {
 	text, err := ReadText(r, MaxFileSize)
 	if err != nil {
-		return nil, invalid(name, err)
+		return nil, problem.InvalidAt(name, err)
 	}
 	if strings.TrimSpace(text) == "" {
 		return nil, problem.Invalid(name, "the file is empty").Try("check what should have written it, or write {} for no settings")

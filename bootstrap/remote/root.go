@@ -54,7 +54,7 @@ func (c *Conn) becomeRoot(user string, password func() (string, error)) error {
 	if err == nil && state == stateRefused && sudoNeedsTTY.MatchString(a.said) {
 		if err = a.moveToTerminal(); err == nil {
 			marker = newMarker()
-			state, err = a.step(marker, greeting(marker)+"\n")
+			state, err = a.step(marker, greeting(marker))
 		}
 	}
 	if err == nil && state == stateRefused && sudoNeedsPassword.MatchString(a.said) {
@@ -154,19 +154,19 @@ func (a *ascent) sudoWith(password string) (string, error) {
 		return "", problem.Invalid("", "the sudo password has a line break or a NUL in it").Try("give it as one line")
 	}
 	marker := newMarker()
-	state, err := a.step(marker, strings.NewReplacer("MARKER", marker, "PASSWORD", shellescape.Quote(password)).Replace(passwordScript)+"\n")
+	state, err := a.step(marker, strings.NewReplacer("MARKER", marker, "PASSWORD", shellescape.Quote(password)).Replace(passwordScript))
 	if errors.Is(err, errShellEnded) {
 		return stateRefused, nil
 	}
 	return state, err
 }
 
-// step sends input, if any, and awaits the report of a state.
-func (a *ascent) step(marker, input string) (string, error) {
+// step runs a command that ends by reporting a state. With none, it awaits the
+// report of the one that start ran.
+func (a *ascent) step(marker, command string) (string, error) {
 	a.link.limit(a.dialer.limits.step)
 	said := new(tail)
-	_, _ = io.WriteString(a.shell.in, input) // if the shell is gone, its last output says why
-	report, err := a.shell.await(marker, func(line string) {
+	report, err := a.shell.ask(command, marker, func(line string) {
 		if strings.HasSuffix(line, marker+"-sudo") {
 			said = new(tail) // so far it was login scripts
 		} else {

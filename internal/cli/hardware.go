@@ -24,9 +24,7 @@ func readHardware(path string) (*hwdetect.Inventory, error) {
 	defer func() { _ = f.Close() }()
 	inventory, err := parseHardware(f)
 	if err != nil {
-		p := problem.Split(err)[0]
-		p.Place, p.Input = name, true
-		return nil, p
+		return nil, problem.InvalidAt(name, err)
 	}
 	return inventory, nil
 }

@@ -22,7 +22,7 @@ func anyFailed(results []*bootstrap.Result) bool {
 // failedStatus is for results of which some have failed. A fault in the input
 // that stopped every host, such as a missing key file, is bad usage.
 func failedStatus(results []*bootstrap.Result, otherwise exit) error {
-	if slices.ContainsFunc(results, func(r *bootstrap.Result) bool { return !isInput(r.Err) }) {
+	if slices.ContainsFunc(results, func(r *bootstrap.Result) bool { return !problem.IsInput(r.Err) }) {
 		return otherwise
 	}
 	return exit(exitUsage)

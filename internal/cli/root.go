@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -61,14 +60,10 @@ func Main() int {
 			write(os.Stderr, "  %s\n", printable(p.Remedy))
 		}
 	}
-	if isInput(err) {
+	if problem.IsInput(err) {
 		return exitUsage
 	}
 	return exitFailed
-}
-
-func isInput(err error) bool {
-	return slices.ContainsFunc(problem.Split(err), func(p *problem.Error) bool { return p.Input })
 }
 
 // graceful is for work that has something to clean up, such as a token. The

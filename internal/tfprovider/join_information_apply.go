@@ -53,9 +53,7 @@ func issue(ctx context.Context, c *cluster.Cluster, plan object, m memory, diags
 	}
 	plan.set("token_expires", nil)
 	if m.Token != "" {
-		expiry := c.Operator.Now().Add(args.TokenTTL.or(defaultTokenTTL))
-		plan.set("token_expires", expiry.UTC().Format(time.RFC3339))
-		err = c.Operator.CreateToken(ctx, token, args.description(), expiry)
+		err = c.Operator.CreateToken(ctx, token, args.description(), setExpiry(c, plan, args))
 	}
 	if err == nil {
 		err = c.Diagnose(ctx, token)
@@ -78,6 +76,13 @@ func issue(ctx context.Context, c *cluster.Cluster, plan object, m memory, diags
 		m.Hashes = append(m.Hashes, u.Hash)
 	}
 	return m, nil
+}
+
+// setExpiry returns when a token that is stored now ends, and puts that in plan.
+func setExpiry(c *cluster.Cluster, plan object, args joinArgs) time.Time {
+	expiry := c.Operator.Now().Add(args.TokenTTL.or(defaultTokenTTL))
+	plan.set("token_expires", expiry.UTC().Format(time.RFC3339))
+	return expiry
 }
 
 // revoke deletes a minted token, if there is one, even after an interrupt.
@@ -140,9 +145,7 @@ func (r joinInformation) renew(ctx context.Context, plan object, m memory) error
 		return errNoOperator("renewing the token")
 	}
 	args := decode[joinArgs](plan.value())
-	expiry := c.Operator.Now().Add(args.TokenTTL.or(defaultTokenTTL))
-	plan.set("token_expires", expiry.UTC().Format(time.RFC3339))
-	return c.Operator.RenewToken(ctx, m.Token, args.description(), expiry)
+	return c.Operator.RenewToken(ctx, m.Token, args.description(), setExpiry(c, plan, args))
 }
 
 // reissue takes a new token, so that copies of the old userdata are not revived.
